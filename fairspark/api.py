@@ -17,6 +17,9 @@ from fairspark.results import Audit, as_checks
 from fairspark.spec import Spec
 from fairspark.tally import Tally
 
+# Enough to see a reversed score, or a threshold on another scale than the scores.
+_COARSE_RESOLUTION = 16
+
 
 def scan(
     data: Any,
@@ -60,8 +63,8 @@ def audit(
 def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit | FairsparkError]:
     """One audit for each spec and check, from one scan of a Spark DataFrame. A bad request fails alone.
 
-    Specs that differ only in their groups are counted together, and with score bins only if a check
-    judges scores. So the audits serve their verdicts, but may lack the tables of scores.
+    Specs that differ only in their groups are counted together, and with fine score bins only if a
+    check judges scores. So the audits serve their verdicts and findings, but not the tables of scores.
     """
     table = Table(data, None, None)
     outcomes: dict[int, Audit | FairsparkError] = {}
@@ -72,11 +75,16 @@ def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit 
         else:
             alike[spec.model_dump_json(exclude={"groups"})].append(number)
 
+    def needs_fine_bins(numbers: list[int]) -> bool:
+        return any(
+            check.judged_on(spec) == "score" for spec, check in (requests[number] for number in numbers)
+        )
+
     def joint_spec(numbers: list[int]) -> Spec:
-        members = [requests[number] for number in numbers]
-        groups = [attribute for spec, _ in members for attribute in spec.groups]
-        needs_bins = any(check.judged_on(spec) == "score" for spec, check in members)
-        return members[0][0].replace(groups=groups, **({} if needs_bins else {"resolution": 0}))
+        spec = requests[numbers[0]][0]
+        groups = [attribute for number in numbers for attribute in requests[number][0].groups]
+        resolution = spec.resolution if needs_fine_bins(numbers) else min(spec.resolution, _COARSE_RESOLUTION)
+        return spec.replace(groups=groups, resolution=resolution)
 
     def judge(tally: Tally, spec: Spec, check: Check) -> Audit:
         return Audit(
@@ -85,7 +93,11 @@ def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit 
 
     joint = [joint_spec(numbers) for numbers in alike.values()]
     for numbers, shared, counted in zip(alike.values(), joint, table.tallies(joint), strict=True):
-        tally = attempt(partial(_resolved, table, counted)) if isinstance(counted, Tally) else counted
+        tally = (
+            attempt(partial(_resolved, table, counted))
+            if isinstance(counted, Tally) and needs_fine_bins(numbers)
+            else counted
+        )
         for number in numbers:
             if isinstance(tally, Tally):
                 outcomes[number] = attempt(partial(judge, tally, *requests[number]))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairspark.checks.base import Check, On
 from fairspark.checks.findings import Finding, find
+from fairspark.checks.judging import Judging
 from fairspark.checks.verdict import Status, Verdict, worst
 from fairspark.checks.wording import sentence
 from fairspark.errors import ConfigError, GateError
@@ -20,7 +21,7 @@ from fairspark.measures.rates import available_rates, coverage_frame, rates_fram
 from fairspark.measures.roc import auc_frame, roc_frame
 from fairspark.report.disclosure import MIN_GROUP_SHOWN, Disclosure
 from fairspark.report.saving import save
-from fairspark.report.verdict_table import verdicts_frame
+from fairspark.report.verdict_table import gaps_frame, verdicts_frame
 from fairspark.tally import Tally
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Audit:
     def __init__(
         self, tally: Tally, checks: Check | Iterable[Check] = (), about: Mapping[str, str] | None = None
     ) -> None:
+        tally.refuse_lone_classes()
         self.tally = tally
         self.spec = tally.spec
         self.checks = as_checks(checks)
@@ -57,7 +59,7 @@ class Audit:
         self.panels = Panels(tally)
         self.impact = Impact(self.panels)
         self.judged: list[Verdict] = [
-            verdict for check in self.checks for verdict in check.judge(self.panels)
+            verdict for check in self.checks for verdict in Judging(check, self.panels).verdicts()
         ]
 
     @property
@@ -85,12 +87,21 @@ class Audit:
 
         The gap shown is the widest that is more than noise, or else the widest. `lower` is its
         one-sided bound allowing for all the check's comparisons, and `upper` its plain one-sided bound.
+        `coverage` is the share of the whole table's people who took part in a comparison.
         """
         return verdicts_frame(self.checks, ((verdict, sentence(verdict)) for verdict in self.judged))
 
+    def gaps(self) -> pd.DataFrame:
+        """Each group against the reference, or else the best-served named group, on each judged measure.
+
+        `difference` is the group's rate less the other's. A group that fails only against some other
+        group is shown against that one.
+        """
+        return gaps_frame(self.checks, self.judged)
+
     @cached_property
     def found(self) -> list[Finding]:
-        return find(self.panels, self.judged, self.tally.refined)
+        return find(self.tally, self.panels, self.checks, self.judged)
 
     def findings(self) -> pd.DataFrame:
         """What is worth knowing about the table beside the verdicts, in plain words."""

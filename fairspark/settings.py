@@ -24,12 +24,39 @@ def one_or_many(item: Mapping[str, Any]) -> WithJsonSchema:
     return WithJsonSchema({"anyOf": [dict(item), {"type": "array", "items": dict(item)}]})
 
 
+def as_values(values: Any) -> tuple[str, ...]:
+    """Values of a column as text. None stands for null, which is blank."""
+    items = as_tuple(values)
+    if isinstance(values, Mapping) or any(isinstance(item, Mapping | list | tuple | set) for item in items):
+        raise ValueError("give one value or a list of values, such as [pending, 9999]")
+    return tuple("" if item is None else as_text(item) for item in items)
+
+
+def _as_missing_values(values: Any) -> Any:
+    if isinstance(values, Mapping) and values:
+        return {column: as_values(each) for column, each in values.items()}
+    return () if isinstance(values, Mapping) else as_values(values)
+
+
+def _as_merges(merges: Any) -> Any:
+    if not isinstance(merges, Mapping):
+        raise ValueError(
+            "give each new name with the groups that it stands for, as {Asian: [Chinese, Korean]}"
+        )
+    return {as_text(name): members for name, members in merges.items()}
+
+
+_VALUE = {"type": ["string", "number", "boolean", "null"]}
+_VALUES = {"anyOf": [_VALUE, {"type": "array", "items": _VALUE}]}
+
 Names = Annotated[tuple[str, ...], BeforeValidator(as_tuple), one_or_many({"type": "string"})]
-Values = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda values: tuple(map(as_text, as_tuple(values)))),
-    one_or_many({"type": ["string", "number", "boolean"]}),
+Values = Annotated[tuple[str, ...], BeforeValidator(as_values), WithJsonSchema(_VALUES)]
+MissingValues = Annotated[
+    tuple[str, ...] | dict[str, tuple[str, ...]],
+    BeforeValidator(_as_missing_values),
+    WithJsonSchema({"anyOf": [_VALUES, {"type": "object", "additionalProperties": _VALUES}]}),
 ]
+Merges = dict[str, Annotated[dict[str, Values], BeforeValidator(_as_merges)]]
 
 
 def mistakes(error: ValidationError, known_keys: list[str]) -> list[str]:

@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+from collections import Counter
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fairspark.settings import Names, Settings, Values, as_tuple, one_or_many
-from fairspark.values import fold_answer
+from fairspark.errors import suggest
+from fairspark.settings import Merges, MissingValues, Names, Settings, Values, as_tuple, one_or_many
+from fairspark.values import YES, fold_answer, fold_name, parse_number
 
 JOINER = " / "
+ANSWER_ROLES = ("decision", "label")
+_BY_COLUMN = ("bands", "merge_groups", "missing_values")
 
 
 def _as_attributes(groups: Any) -> tuple[tuple[Any, ...], ...]:
@@ -37,7 +41,12 @@ class Spec(Settings):
     negative_label: Values = Field((), description="Labels that count as 0, if there are several.")
     positive_decision: Values = Field((), description="Decisions that count as 1, if not 1, true or yes.")
     negative_decision: Values = Field((), description="Decisions that count as 0, if there are several.")
-    missing_values: Values = Field((), description="More words for an unknown label, decision or score.")
+    missing_values: MissingValues = Field(
+        (), description="Values that mean unknown: by column, or a list for the label, decision and score."
+    )
+    merge_groups: Merges = Field(
+        default_factory=dict, description="By column, new names and the groups that each stands for."
+    )
     favorable: Literal["positive", "negative"] = Field(
         "positive", description="The decision that people want: 'negative' for a fraud flag."
     )
@@ -67,11 +76,26 @@ class Spec(Settings):
                 (self.weight is None) != (self.weight_kind is None)
             ),
         }
-        for role in ("label", "decision"):
+        for role in ANSWER_ROLES:
             positive, negative = self.answers(role)
             rules[f"`positive_{role}` needs `{role}`"] = bool(positive) and not getattr(self, role)
-            rules[f"`negative_{role}` needs `positive_{role}`"] = bool(negative) and not positive
+            rules[f"`negative_{role}` needs `{role}`"] = bool(negative) and not getattr(self, role)
             rules[f"`positive_{role}` and `negative_{role}` overlap"] = bool(positive & negative)
+            rules[f"`negative_{role}` names a yes, so give `positive_{role}` too"] = bool(
+                not positive and negative & YES
+            )
+        for column in self.missing_values if isinstance(self.missing_values, dict) else ():
+            hint = suggest(column, self.columns).rstrip(".")
+            rules[f"`missing_values` names {column!r}, which is no column in use. {hint}"] = (
+                column not in self.columns
+            )
+        for column, merges in self.merge_groups.items():
+            rules[f"`merge_groups` names {column!r}, which is no group or segment"] = (
+                column not in self.categories
+            )
+            names = Counter(each for name in merges for each in set(map(fold_name, (name, *merges[name]))))
+            for name, count in names.items():
+                rules[f"`merge_groups` puts {name!r} of {column!r} in two groups"] = count > 1
         for column, edges in self.bands.items():
             rules[f"`bands` names {column!r}, which is no group or segment"] = column not in self.categories
             rules[f"`bands` of {column!r} must be rising numbers"] = not (edges and _rising(edges))
@@ -109,6 +133,34 @@ class Spec(Settings):
         """The folded values declared positive and negative for the `label` or the `decision`."""
         positive, negative = (getattr(self, f"{side}_{role}") for side in ("positive", "negative"))
         return set(map(fold_answer, positive)), set(map(fold_answer, negative))
+
+    def missing_in(self, column: str) -> tuple[str, ...]:
+        """The values that the user says mean unknown in a column."""
+        if isinstance(self.missing_values, dict):
+            return self.missing_values.get(column, ())
+        if column in (self.decision, self.label, self.score):
+            return self.missing_values
+        # A word cannot be an age or a weight, so there it can only mean unknown. A number could be one.
+        is_numeric = column == self.weight or column in self.bands
+        return tuple(text for text in self.missing_values if is_numeric and parse_number(text) is None)
+
+    def missing_numbers(self, column: str) -> list[float]:
+        return [number for number in map(parse_number, self.missing_in(column)) if number is not None]
+
+    def missing_groups(self, column: str) -> tuple[str, ...]:
+        """The values that belong to the group `(missing)`. Those of a banded column never reach a band."""
+        is_named = isinstance(self.missing_values, dict) and column not in self.bands
+        return self.missing_in(column) if is_named else ()
+
+    def narrowed(self, **changes: Any) -> "Spec":
+        """Like `replace`, but drops the settings of any column that is no longer in use."""
+        bare = self.replace(**changes | {name: {} for name in _BY_COLUMN})
+        settings = {name: changes.get(name, getattr(self, name)) for name in _BY_COLUMN}
+        for name, setting in settings.items():
+            in_use = bare.columns if name == "missing_values" else bare.categories
+            if isinstance(setting, dict):
+                settings[name] = {column: each for column, each in setting.items() if column in in_use}
+        return bare.replace(**settings)
 
     @property
     def fingerprint(self) -> str:

@@ -7,10 +7,12 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from fairspark import answers
 from fairspark.bins import NumpyOperations, score_bin
 from fairspark.errors import InputError, MergeError
 from fairspark.grouping import Array, Grouping
 from fairspark.spec import Spec
+from fairspark.vocabulary import Vocabulary
 
 Key = tuple[str | None, ...]
 Cells = Mapping[str, Array]
@@ -23,6 +25,7 @@ CELL_KEYS = ("segment", "group", "bin", "decision", "label")
 CELL_SUMS = ("rows", "weight", "weight_squares", "score_sum")
 CELL_FIELDS = (*CELL_KEYS, *CELL_SUMS, "score_low", "score_high")
 
+_NO_VOCABULARY = Vocabulary()
 _TEXTS = pa.list_(pa.string())
 SCHEMA = pa.schema(
     {
@@ -34,6 +37,7 @@ SCHEMA = pa.schema(
         "label": pa.int8(),
         "rows": pa.int64(),
         **dict.fromkeys(CELL_FIELDS[-5:], pa.float64()),
+        "vocabulary": pa.string(),
     }
 )
 
@@ -52,6 +56,7 @@ class Tally:
     groups: Sequence[tuple[int, Key]]
     cells: Cells
     refined: bool = False
+    vocabulary: Vocabulary = _NO_VOCABULARY
 
     @classmethod
     def merge(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -60,6 +65,7 @@ class Tally:
         for other in parts[1:]:
             if differences := parts[0].spec.differences(other.spec):
                 raise MergeError(f"these tallies have different specs: {'; '.join(differences)}")
+        vocabulary = common_vocabulary(parts[0].spec, (part.vocabulary for part in parts))
         segments = sorted({key for part in parts for key in part.segments}, key=_sortable)
         groups = sorted({key for part in parts for key in part.groups}, key=lambda g: (g[0], _sortable(g[1])))
         renumbered = [
@@ -71,7 +77,7 @@ class Tally:
             for part in parts
         ]
         cells = {field: np.concatenate([part[field] for part in renumbered]) for field in CELL_FIELDS}
-        merged = cls(parts[0].spec, segments, groups, cells)
+        merged = cls(parts[0].spec, segments, groups, cells, vocabulary=vocabulary)
         return merged.coarse() if any(part.refined for part in parts) else merged.with_cells(cells)
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -81,7 +87,7 @@ class Tally:
         return self if other == 0 else NotImplemented  # sum() starts from 0.
 
     def with_cells(self, cells: Cells) -> "Tally":
-        return Tally(self.spec, self.segments, self.groups, add_up(cells))
+        return replace(self, cells=add_up(cells), refined=False)
 
     def coarse(self) -> "Tally":
         """The same counts in the spec's own bins, as a second pass's finer ones fit one table only."""
@@ -100,16 +106,36 @@ class Tally:
         groups = [(wanted[attribute], key) for attribute, key in self.groups if attribute in wanted]
         cells = {field: values[is_kept[self.cells["group"]]] for field, values in self.cells.items()}
         cells["group"] = (np.cumsum(is_kept) - 1)[cells["group"]]
-        return replace(Tally.merge([Tally(spec, self.segments, groups, cells)]), refined=self.refined)
+        selected = replace(self, spec=spec, groups=groups, cells=cells, refined=False)
+        return replace(Tally.merge([selected]), refined=self.refined)
 
     @property
     def rows(self) -> int:
         """How many rows were counted."""
-        in_first_attribute = self.cells["group"] < sum(attribute == 0 for attribute, _ in self.groups)
-        return int(self.cells["rows"][in_first_attribute].sum())
+        return int(self.cells["rows"][self._in_first_attribute].sum())
+
+    @property
+    def _in_first_attribute(self) -> Array:
+        return self.cells["group"] < sum(attribute == 0 for attribute, _ in self.groups)
+
+    @property
+    def negatives(self) -> dict[str, str]:
+        """For the `label` and the `decision`, any value that counts as 0 by being the only other one."""
+        negatives = {}
+        for role in answers.roles_with_columns(self.spec):
+            if others := answers.unnamed_values(self.spec, role, self.vocabulary.answers.get(role, {})):
+                negatives[role] = max(sorted(others), key=others.__getitem__)
+        return negatives
+
+    def refuse_lone_classes(self) -> None:
+        """Refuse a column of yes or blank. A part of a table may look so, so only what is judged is asked."""
+        rows = self.cells["rows"] * self._in_first_attribute
+        for role in answers.roles_with_columns(self.spec):
+            by_answer = np.bincount(self.cells[role], rows, UNKNOWN + 1).astype(np.int64).tolist()
+            answers.refuse_lone_class(self.spec, role, self.vocabulary.answers.get(role, {}), by_answer)
 
     def to_arrow(self) -> pa.Table:
-        """The cells as a plain table. A missing decision or label is null."""
+        """The cells as a table. A missing decision or label is null. The first row has the vocabulary."""
         cells = self.coarse().cells if self.refined else self.cells
         attributes = [self.spec.groups[attribute] for attribute, _ in self.groups]
         columns = {
@@ -120,6 +146,9 @@ class Tally:
             **{key: pa.array(cells[key], mask=cells[key] == UNKNOWN) for key in ("decision", "label")},
             **{key: pa.array(cells[key], mask=np.isinf(cells[key])) for key in ("score_low", "score_high")},
         }
+        is_later_row = np.arange(len(cells["rows"])) > 0
+        first_only = pa.array(np.zeros(len(is_later_row), np.int8), mask=is_later_row)
+        columns["vocabulary"] = pa.array([self.vocabulary.to_json()]).take(first_only)
         return pa.table({name: columns[name] for name in SCHEMA.names}).cast(SCHEMA)
 
     @classmethod
@@ -135,7 +164,9 @@ class Tally:
         blanks = {"decision": UNKNOWN, "label": UNKNOWN, "score_low": np.inf, "score_high": -np.inf}
         cells = {name: table[name].fill_null(blanks.get(name, 0)).to_numpy() for name in CELL_FIELDS[2:]}
         cells |= {"segment": segment_codes, "group": pairs.spread(np.arange(len(pairs)))}
-        return cls.merge([cls(spec, segments, groups, cells)])
+        texts = table["vocabulary"].drop_null().to_pylist() if "vocabulary" in table.column_names else []
+        vocabulary = Vocabulary.merge(map(Vocabulary.from_json, texts))
+        return cls.merge([cls(spec, segments, groups, cells, vocabulary=vocabulary)])
 
     def __eq__(self, other: object) -> bool:
         """Equal counts. Sums of floats may differ by the order in which they were added."""
@@ -154,6 +185,20 @@ class Tally:
     def __repr__(self) -> str:
         attributes = ", ".join(self.spec.attributes)
         return f"<Tally of {self.rows:,} rows by {attributes}: {len(self.cells['rows']):,} cells>"
+
+
+def common_vocabulary(spec: Spec, parts: Iterable[Vocabulary]) -> Vocabulary:
+    """That of some tallies together, unless one table with all their values would be refused."""
+    vocabulary = Vocabulary.merge(parts)
+    for role in answers.roles_with_columns(spec):
+        try:
+            answers.meanings(spec, role, vocabulary.answers.get(role, {}))
+        except InputError as error:
+            raise MergeError(
+                f"these tallies took different values for the negative {role}, so they do not add. "
+                f"Together, {error}"
+            ) from None
+    return vocabulary
 
 
 def add_up(cells: Cells) -> Cells:

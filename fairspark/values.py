@@ -1,18 +1,30 @@
-"""What the text of a category means: when two spellings are one name, and which words say yes."""
+"""What the text of a value means: when two spellings are one, and which words say yes, no or unknown."""
 
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 
 MISSING = "(missing)"
 YES = frozenset({"1", "yes", "y", "t"})
 NO = frozenset({"0", "no", "n", "f"})
 # For labels, decisions and numbers only. As a group, "NA" may well be Namibia.
-UNKNOWN = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", MISSING})
+UNKNOWN_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", MISSING})
+# These may stand for no answer, or be an answer. They are never taken for either without being told.
+UNDECIDED_WORDS = frozenset(
+    {"pending", "unknown", "not known", "missing", "tbd", "undecided", "in progress", "in review"}
+    | {"under review", "not available", "not applicable", "not yet known", "<na>", "\\n"}
+)
 
-_NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})")
-_LEADING_NUMBER = re.compile(r"(under )?(-?\d+(?:\.\d+)?)")
+# Spark's and Arrow's own casts accept different things, such as "1d".
+NUMBER_PATTERN = r"(?i)^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
+
+_NAN = ("NaN", "nan")  # As programs write it. "Nan" is a province and a name.
+_DECIMAL = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})")
+_WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_PADDED_CODE = re.compile(r"0[0-9]")
+_LEADING_NUMBER = re.compile(r"(under )?[(\[]?(-?\d+(?:\.\d+)?|-inf\b)")
 
 
 def as_text(value: object) -> str:
@@ -24,6 +36,10 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+def parse_number(text: str) -> float | None:
+    return float(text) if re.match(NUMBER_PATTERN, text.strip()) else None
+
+
 def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -33,10 +49,27 @@ def fold(text: str | None) -> str:
     return tidy(unicodedata.normalize("NFKC", text or "").casefold()) or MISSING
 
 
+@lru_cache(maxsize=1 << 16)
+def fold_name(text: str | None) -> str:
+    """Like `fold`, but for groups and segments, where NaN is missing and `5.0` is the code `5`."""
+    if text is None or text.strip() in _NAN:
+        return MISSING
+    folded = fold(text)
+    whole = _WHOLE_FLOAT.fullmatch(folded)
+    return whole[1] if whole else folded
+
+
+def fold_code(text: str | None) -> str | float:
+    """Like `fold_name`, but a number is its value. `01` is a code of its own, and no number."""
+    folded = fold_name(text)
+    number = None if _PADDED_CODE.match(folded) else parse_number(folded)
+    return folded if number is None else number
+
+
 def fold_answer(text: str | None) -> str:
     """Like `fold`, but for labels and decisions, where `1`, `1.0` and `true` are one answer."""
     folded = fold(text)
-    if _NUMBER.fullmatch(folded.replace(",", ".")):
+    if _DECIMAL.fullmatch(folded.replace(",", ".")):
         return format(Decimal(folded.replace(",", ".")).normalize() + 0, "f")
     return {"true": "1", "false": "0"}.get(folded, folded)
 
@@ -48,7 +81,7 @@ def band_names(edges: tuple[float, ...]) -> list[str]:
 
 
 def reading_order(folded: str) -> tuple[int, float, bool, str]:
-    """Numbers and bands by value, then words, then the missing group."""
+    """Numbers, bands and intervals by value, then words, then the missing group."""
     if number := _LEADING_NUMBER.match(folded):
         return 0, float(number[2]), not number[1], folded
     return 1 + (folded == MISSING), 0.0, False, folded

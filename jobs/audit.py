@@ -8,4 +8,5 @@ import sys
 from fairspark.cli import main
 
 if __name__ == "__main__":
-    main(["run", "--engine", "spark", *sys.argv[1:]])
+    has_engine = any(argument.partition("=")[0] == "--engine" for argument in sys.argv)
+    main(["run", *sys.argv[1:], *([] if has_engine else ["--engine", "spark"])])

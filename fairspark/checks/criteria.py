@@ -7,19 +7,19 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from fairspark.checks.base import Check, On
-from fairspark.checks.gaps import Tolerance, weigh
-from fairspark.checks.lineup import Lineup
-from fairspark.checks.verdict import Evidence, Gap, GroupRates, Problem
+from fairspark.checks.plan import ComparisonPlan, undecided_unless_large
+from fairspark.checks.tolerance import Tolerance
+from fairspark.checks.verdict import Evidence, Gap, Problem
+from fairspark.checks.weighing import Weighed
 from fairspark.errors import ConfigError, InputError
 from fairspark.measures import comparisons
-from fairspark.measures.information import mutual_information
+from fairspark.measures.comparisons import Comparisons, Strata
+from fairspark.measures.information import Information, mutual_information
 from fairspark.measures.outcomes import BANDS, is_probability
 from fairspark.measures.rates import unlabelled_decision
-from fairspark.measures.resolution import LARGE_TABLE
 from fairspark.settings import as_tuple, one_or_many
 from fairspark.spec import Spec
 
-Weighed = tuple[Evidence, GroupRates | None]
 ErrorRate = Literal["true_positive_rate", "false_positive_rate", "false_negative_rate", "true_negative_rate"]
 PredictiveValue = Literal["positive_predictive_value", "negative_predictive_value"]
 _ErrorRates = Annotated[
@@ -42,7 +42,7 @@ class _Criterion(Check):
     @model_validator(mode="after")
     def _has_a_tolerance(self) -> "_Criterion":
         names = [name for name in type(self).model_fields if name.startswith(("max_", "min_"))]
-        tolerances = [name for name in names if name != "max_missing"]
+        tolerances = [name for name in names if name not in ("max_missing", "min_coverage")]
         if all(getattr(self, name) is None for name in tolerances):
             raise ValueError(f"give a tolerance: {' or '.join(f'`{name}`' for name in tolerances)}")
         return self
@@ -70,15 +70,11 @@ class _Criterion(Check):
                 "thresholds. Give `threshold` or `decision`, or use `max_difference` alone."
             )
 
-    def weigh(self, lineup: Lineup, measure: str, family: int) -> Weighed:
-        panel, pairs = lineup.panel, lineup.pairs()
+    def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
+        panel, pairs = plan.panel, plan.pairs()
         if self.judged_on(panel.spec) == "score":
-            found = comparisons.of_all_thresholds(panel, pairs, measure)
-        else:
-            found = comparisons.of_rate(
-                panel, pairs, measure, self.counts_negative_decisions(panel.spec, measure)
-            )
-        return weigh(found, lineup, self.tolerance, self.alpha, family)
+            return comparisons.of_all_thresholds(panel, pairs, measure)
+        return comparisons.of_rate(panel, pairs, measure, self.counts_negative_decisions(panel.spec, measure))
 
 
 class Independence(_Criterion):
@@ -100,28 +96,36 @@ class Independence(_Criterion):
         has_rate = any(self.tolerance.contrasts())
         return ("acceptance_rate",) * has_rate + ("mutual_information",) * bool(self.max_mutual_information)
 
-    def comparison_count(self, lineup: Lineup, measure: str) -> int:
-        return 1 if measure == "mutual_information" else super().comparison_count(lineup, measure)
+    def comparison_count(self, plan: ComparisonPlan, measure: str) -> int:
+        if measure == "mutual_information":
+            return 1 if plan.is_named.all() else 2
+        return super().comparison_count(plan, measure)
 
-    def weigh(self, lineup: Lineup, measure: str, family: int) -> Weighed:
+    def weigh(self, plan: ComparisonPlan, measure: str, family: float) -> Weighed:
         if self.max_mutual_information is None or measure != "mutual_information":
-            return super().weigh(lineup, measure, family)
-        panel, most = lineup.panel, self.max_mutual_information
-        actual = panel.select(np.arange(len(panel.values)) < lineup.size)
-        found = mutual_information(actual, self.judged_on(panel.spec))
-        if np.isnan(found.estimate):
-            return Evidence(problems=(Problem("Fewer than two groups have it defined.", blocks=True),)), None
-        lower, upper = found.limits(self.alpha / family)[0], found.limits(self.alpha)[1]
-        is_beyond = found.corrected > most
-        return Evidence(
-            Gap(found.corrected, lower, upper),
-            found.corrected,
-            is_beyond,
-            is_real=is_beyond and found.p_value < self.alpha / family,
-            is_proven_within=upper <= most,
-            is_too_small=replace(found, estimate=0.0).limits(self.alpha)[1] > most,
-            problems=(lineup.coarse_bins,) if lineup.coarse_bins else (),
-        ), None
+            return super().weigh(plan, measure, family)
+        panel, most, on = plan.panel, self.max_mutual_information, self.judged_on(plan.panel.spec)
+        is_judged = np.arange(len(panel.values)) < plan.size
+        named = mutual_information(panel.select(is_judged & panel.is_named), on)
+        if np.isnan(named.estimate):
+            return Weighed.nothing(Problem("Fewer than two named groups have it defined.", "undecided"))
+        # Unknown groups are compared too, but must not dilute what the named ones show.
+        found = [named] if plan.is_named.all() else [named, mutual_information(panel.select(is_judged), on)]
+
+        def is_real(each: Information) -> bool:
+            return each.corrected > most and each.p_value < self.alpha / family
+
+        shown = max(found, key=lambda each: (is_real(each), each.corrected))
+        evidence = Evidence(
+            Gap(shown.corrected, shown.limits(self.alpha / family)[0], shown.limits(self.alpha)[1]),
+            max(each.corrected for each in found),
+            is_beyond=shown.corrected > most,
+            is_real=is_real(shown),
+            is_proven_within=all(each.limits(self.alpha)[1] <= most for each in found),
+            is_too_small=replace(named, estimate=0.0).limits(self.alpha)[1] > most,
+            problems=(plan.coarse_bins,) if plan.coarse_bins else (),
+        )
+        return Weighed(evidence, strata=Strata(np.ones((plan.size, 1), bool)))
 
 
 class Separation(_Criterion):
@@ -135,13 +139,24 @@ class Separation(_Criterion):
     def measure_names(self, spec: Spec) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.measures))
 
-    def weigh(self, lineup: Lineup, measure: str, family: int) -> Weighed:
+    def weigh(self, plan: ComparisonPlan, measure: str, family: float) -> Weighed:
         # If only accepted rows have labels, every group's error rates are 100%: a pass by accident.
-        if side := unlabelled_decision(lineup.panel):
+        if side := unlabelled_decision(plan.panel):
             text = f"Hardly any row with a {side} decision has a label, so error rates are not identified."
-            is_large = bool(lineup.panel.people.sum() >= LARGE_TABLE)
-            return Evidence(problems=(Problem(text, blocks=True, even_if_small=is_large),)), None
-        return super().weigh(lineup, measure, family)
+            return Weighed.nothing(undecided_unless_large(text, plan.panel))
+        return super().weigh(plan, measure, family)
+
+
+def _needing_both_outcomes(weighed: Weighed, plan: ComparisonPlan, on: On) -> Weighed:
+    """With one class of label, every outcome rate is the same, whatever the score or decision."""
+    panel = plan.panel
+    is_compared = panel.has(on) & panel.is_named[panel.cells["group"]]
+    weights = np.bincount(panel.cells["label"], panel.cells["weight"] * is_compared, 2)[:2]
+    if np.count_nonzero(weights) != 1:
+        return weighed
+    text = f"Every label is {'positive' if weights[1] else 'negative'}, so nothing was measured."
+    problems = (*weighed.evidence.problems, Problem(text, "undecided", tells_answers=True))
+    return weighed._replace(evidence=replace(weighed.evidence, problems=problems))
 
 
 class Sufficiency(_Criterion):
@@ -168,16 +183,20 @@ class Sufficiency(_Criterion):
             dict.fromkeys(self.measures or ("positive_predictive_value", "negative_predictive_value"))
         )
 
-    def comparison_count(self, lineup: Lineup, measure: str) -> int:
-        return super().comparison_count(lineup, measure) * (BANDS if measure == "outcome_rate" else 1)
+    def comparison_count(self, plan: ComparisonPlan, measure: str) -> int:
+        return super().comparison_count(plan, measure) * (BANDS if measure == "outcome_rate" else 1)
 
-    def weigh(self, lineup: Lineup, measure: str, family: int) -> Weighed:
-        if measure != "outcome_rate":
-            return super().weigh(lineup, measure, family)
-        if lineup.coarse_bins:  # Coarse bins invent gaps here as well as hide them.
-            return Evidence(problems=(lineup.coarse_bins,)), None
-        found = comparisons.of_outcome_given_score(lineup.panel, lineup.pairs())
-        return weigh(found, lineup, self.tolerance, self.alpha, family)
+    def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
+        if measure == "outcome_rate":
+            return comparisons.of_outcome_given_score(plan.panel, plan.pairs())
+        return super().compare(plan, measure)
+
+    def weigh(self, plan: ComparisonPlan, measure: str, family: float) -> Weighed:
+        if plan.coarse_bins:  # Coarse bins invent gaps here as well as hide them.
+            return Weighed.nothing(plan.coarse_bins)
+        return _needing_both_outcomes(
+            super().weigh(plan, measure, family), plan, self.judged_on(plan.panel.spec)
+        )
 
 
 class _ScoreCheck(Check):
@@ -201,18 +220,21 @@ class Calibration(_ScoreCheck):
     def measure_names(self, spec: Spec) -> tuple[str, ...]:
         return ("calibration_error",)
 
-    def comparison_count(self, lineup: Lineup, measure: str) -> int:
-        return 2 * BANDS * len(lineup.panel.values)
+    def comparison_count(self, plan: ComparisonPlan, measure: str) -> int:
+        return 2 * BANDS * len(plan.panel.values)
 
-    def weigh(self, lineup: Lineup, measure: str, family: int) -> Weighed:
-        panel = lineup.panel
+    def weigh(self, plan: ComparisonPlan, measure: str, family: float) -> Weighed:
+        return _needing_both_outcomes(super().weigh(plan, measure, family), plan, "score")
+
+    def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
+        panel = plan.panel
         if not is_probability(panel):
             lows, highs = panel.bin_edges
             raise InputError(
                 f"Calibration needs probabilities, but score column {panel.spec.score!r} runs from "
                 f"{lows[0]:g} to {highs[-1]:g}. Use Sufficiency, which takes any score."
             )
-        return weigh(comparisons.of_calibration(panel), lineup, self.tolerance, self.alpha, family)
+        return comparisons.of_calibration(panel)
 
 
 class AucGap(_ScoreCheck):
@@ -223,9 +245,8 @@ class AucGap(_ScoreCheck):
     def measure_names(self, spec: Spec) -> tuple[str, ...]:
         return ("auc",)
 
-    def weigh(self, lineup: Lineup, measure: str, family: int) -> Weighed:
-        found = comparisons.of_auc(lineup.panel, lineup.pairs())
-        return weigh(found, lineup, self.tolerance, self.alpha, family)
+    def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
+        return comparisons.of_auc(plan.panel, plan.pairs())
 
 
 AnyCheck = Annotated[

@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairspark.checks.gaps import Tolerance, weigh
-from fairspark.checks.lineup import line_up
+from fairspark import answers
+from fairspark.checks.base import Check
+from fairspark.checks.names import NamedGroups
+from fairspark.checks.plan import Planner
+from fairspark.checks.tolerance import Tolerance
 from fairspark.checks.verdict import Side, Verdict
+from fairspark.checks.weighing import Terms, weigh
 from fairspark.checks.wording import measure_title, percent
 from fairspark.errors import listing
 from fairspark.measures.comparisons import of_rate
@@ -15,13 +19,14 @@ from fairspark.measures.intervals import ALPHA
 from fairspark.measures.panel import Panel, Panels
 from fairspark.measures.rates import unlabelled_decision
 from fairspark.measures.roc import area_under_curve
-from fairspark.tally import INFINITE_SCORE, NO_SCORE, UNKNOWN
-from fairspark.values import MISSING
+from fairspark.tally import INFINITE_SCORE, NO_SCORE, UNKNOWN, Tally
+from fairspark.values import MISSING, UNDECIDED_WORDS, UNKNOWN_WORDS, fold, fold_name
 
 WHOLE_TABLE = "(all)"
 _NOTABLE_GAP = 0.05
 _NOTABLE_MISSING_GROUP = 0.05
 _MOST_FOR_ALL_PAIRS = 300
+_DECLINED = ("declin", "prefer not", "not disclosed", "undisclosed", "not provided", "not specified")
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,15 @@ class Finding:
         return f"{self.headline} {self.detail}".strip()
 
 
-def find(panels: Panels, verdicts: Sequence[Verdict], refined: bool) -> list[Finding]:
+def find(tally: Tally, panels: Panels, checks: Sequence[Check], verdicts: Sequence[Verdict]) -> list[Finding]:
     whole = panels.pooled[0]
     if not whole.groups:
         return []
-    found = [*_about_labels(whole), *_about_coverage(whole), *_about_names(panels)]
+    found = [*_about_settings(panels, checks), *_about_labels(whole, tally), *_about_coverage(whole, tally)]
+    found += _about_names(panels)
     for panel in panels.pooled:
-        found += _about_groups(panel, verdicts)
-    if refined:
+        found += _about_groups(panels, panel, verdicts)
+    if tally.refined:
         text = (
             "The scores are bunched too closely for the usual bins, so the table was scanned a second time."
         )
@@ -58,31 +64,32 @@ def _as_one_segment(panel: Panel) -> Panel:
     return replace(panel, cells={**panel.cells, "segment": np.zeros_like(panel.cells["segment"])})
 
 
-def _real_gap(panel: Panel, measure: str, attributes: int) -> tuple[Side, Side] | None:
-    lineup = line_up(_as_one_segment(panel), {}, {}, (), _MOST_FOR_ALL_PAIRS)
-    if lineup.size < 2:
+def _real_gap(panels: Panels, panel: Panel, measure: str) -> tuple[Side, Side] | None:
+    plan = Planner(panels, _MOST_FOR_ALL_PAIRS).plan(_as_one_segment(panel))
+    if not plan.pair_count:
         return None
-    compared = of_rate(lineup.panel, lineup.pairs(), measure)
-    evidence, _ = weigh(compared, lineup, Tolerance(_NOTABLE_GAP), ALPHA, 2 * lineup.pair_count * attributes)
+    family = 2 * plan.pair_count * len(panels.pooled)
+    terms = Terms(Tolerance(_NOTABLE_GAP), ALPHA, family, high_is_better=measure != "false_positive_rate")
+    evidence = weigh(of_rate(plan.panel, plan.pairs(), measure), plan, terms).evidence
     return evidence.gap.sides if evidence.gap and evidence.is_real else None
 
 
-def _about_groups(panel: Panel, verdicts: Sequence[Verdict]) -> Iterator[Finding]:
+def _about_groups(panels: Panels, panel: Panel, verdicts: Sequence[Verdict]) -> Iterator[Finding]:
     spec, attribute = panel.spec, panel.attribute
 
     def gap_finding(kind: str, measure: str, headline: str) -> Iterator[Finding]:
-        if sides := _real_gap(panel, measure, len(spec.groups)):
+        if sides := _real_gap(panels, panel, measure):
             rates = " and ".join(f"{percent(side.value)} for {side.group}" for side in sides)
             detail = f"The {measure_title(measure)} is {rates}."
             yield Finding(kind, attribute, headline, detail, min(side.people for side in sides))
 
-    if MISSING in panel.groups and (people := panel.people[-1]) > _NOTABLE_MISSING_GROUP * panel.people.sum():
+    if (people := panel.people[~panel.is_named].sum()) > _NOTABLE_MISSING_GROUP * panel.people.sum():
         headline = (
-            f"Many rows have no {attribute}. They are judged as the group {MISSING}, and may hide a gap."
+            f"Many rows have no {' or no '.join(panel.columns)}. They are judged as {MISSING}, "
+            "and may hide a gap."
         )
-        yield Finding(
-            "missing_groups", attribute, headline, f"That is {percent(people / panel.people.sum())}.", people
-        )
+        detail = f"That is {percent(people / panel.people.sum())}."
+        yield Finding("missing_groups", attribute, headline, detail, people)
     if spec.label is None:
         return
     yield from gap_finding(
@@ -102,7 +109,7 @@ def _about_groups(panel: Panel, verdicts: Sequence[Verdict]) -> Iterator[Finding
                 break
 
 
-def _about_labels(panel: Panel) -> Iterator[Finding]:
+def _about_labels(panel: Panel, tally: Tally) -> Iterator[Finding]:
     spec, cells = panel.spec, panel.cells
     if spec.label is None:
         return
@@ -123,22 +130,28 @@ def _about_labels(panel: Panel) -> Iterator[Finding]:
             "they describe the labelled rows only.",
         )
     if unlabelled := cells["rows"][cells["label"] == UNKNOWN].sum():
-        text = f"{_rows(unlabelled, panel)} no label. They count in acceptance rates only."
-        yield Finding("missing_labels", WHOLE_TABLE, text)
+        text = f"{_rows(unlabelled, panel)} no label{_words_for_missing(tally, 'label')}."
+        yield Finding("missing_labels", WHOLE_TABLE, f"{text} They count in acceptance rates only.")
+
+
+def _words_for_missing(tally: Tally, role: str) -> str:
+    assumed = answers.assumed_missing(tally.spec, role, tally.vocabulary.answers.get(role, {}))
+    words = sorted(repr(text) for text in assumed if fold(text) != MISSING)
+    return f", taking {listing(words)} for none" if words else ""
 
 
 def _rows(rows: int, panel: Panel) -> str:
     return f"{rows:,} of {panel.cells['rows'].sum():,} rows {'has' if rows == 1 else 'have'}"
 
 
-def _about_coverage(panel: Panel) -> Iterator[Finding]:
+def _about_coverage(panel: Panel, tally: Tally) -> Iterator[Finding]:
     cells = panel.cells
     lacking = {
-        "missing_scores": (cells["bin"] == NO_SCORE, "a null or NaN score"),
+        "missing_scores": (cells["bin"] == NO_SCORE, "a null, NaN or missing score"),
         "infinite_scores": (cells["bin"] == INFINITE_SCORE, "an infinite score, which counts as missing"),
         "missing_decisions": (
             (cells["decision"] == UNKNOWN) & (panel.spec.decision is not None),
-            "no decision",
+            f"no decision{_words_for_missing(tally, 'decision') if panel.spec.decision else ''}",
         ),
     }
     for kind, (where, text) in lacking.items():
@@ -146,16 +159,45 @@ def _about_coverage(panel: Panel) -> Iterator[Finding]:
             yield Finding(kind, WHOLE_TABLE, f"{_rows(rows, panel)} {text}.")
 
 
+def _about_settings(panels: Panels, checks: Sequence[Check]) -> Iterator[Finding]:
+    """A misspelt name does nothing, and its user must not think that it did."""
+    texts = [
+        f"`{setting}` names {name!r}, which matches no group. {hint}"
+        for check in checks
+        for setting, names in check.named_groups.items()
+        for name, hint in NamedGroups(names, panels).unmatched.items()
+        if fold_name(name) != MISSING or setting != "exclude"
+    ]
+    for column, names in panels.names.items():
+        for setting, values in names.unmatched().items():
+            if values:
+                texts.append(
+                    f"`{setting}` names {listing(list(map(repr, values)))}, which no row has in {column}."
+                )
+    yield from (Finding("unmatched_names", WHOLE_TABLE, text) for text in dict.fromkeys(texts))
+
+
 def _about_names(panels: Panels) -> Iterator[Finding]:
-    for column in panels.spec.categories:
-        names = [
-            each for (owner, name), each in panels.spellings.items() if owner == column and name != MISSING
-        ]
+    for column, names in panels.names.items():
+        spellings = {key: each for key, each in names.spellings.items() if names.key(min(each)) != MISSING}
         if merged := [
-            " = ".join(repr(text) for text, _ in each.most_common(4)) for each in names if len(each) > 1
+            " = ".join(repr(text) for text, _ in each.most_common(4))
+            for each in spellings.values()
+            if len(each) > 1
         ]:
-            text = f"Spellings in {column} that differ only in case, spacing or Unicode form were merged"
-            yield Finding("merged_spellings", column, f"{text}: {listing(merged)}.")
-        if garbled := [repr(text) for each in names for text in each if "\ufffd" in text]:
+            text = f"Spellings in {column} that differ only in case, spacing, Unicode form or a final .0"
+            yield Finding("merged_spellings", column, f"{text} were merged: {listing(merged)}.")
+        if garbled := [repr(text) for each in spellings.values() for text in each if "\ufffd" in text]:
             text = f"{listing(garbled)} in {column} was decoded wrongly, and may stand for several groups."
             yield Finding("garbled_names", column, f"{text} Read the source in its own encoding.")
+        if column not in panels.spec.segments and (
+            vague := [repr(names.shown(key)) for key in spellings if names.key(key) == key and _is_vague(key)]
+        ):
+            text = f"{listing(vague)} in {column} is judged as a named group."
+            yield Finding(
+                "unknown_as_group", column, f"{text} If it means unknown, list it in `missing_values`."
+            )
+
+
+def _is_vague(name: str) -> bool:
+    return name in UNKNOWN_WORDS | UNDECIDED_WORDS or name.startswith(_DECLINED)

@@ -1,14 +1,14 @@
 """Which single thresholds would meet some checks' tolerances."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from fairspark.checks.base import Check
-from fairspark.checks.gaps import exceeds
-from fairspark.checks.lineup import NOBODY, Lineup
+from fairspark.checks.judging import Judging
+from fairspark.checks.plan import ComparisonPlan
+from fairspark.checks.weighing import Terms
 from fairspark.errors import ConfigError, InputError
 from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares, divide
@@ -37,11 +37,13 @@ def passing_thresholds(tally: Tally, checks: Sequence[Check]) -> pd.DataFrame:
         )
     passes = np.ones(len(thresholds), bool)
     for check in checks:
-        check.validate_for(panels.spec)
-        passes &= _plain_gaps_pass(check, panels, thresholds)
-    for check in filter(_takes_more_than_plain_gaps, checks):
-        for place in np.flatnonzero(passes):
-            passes[place] = _passes_when_judged(check, _cut_at(tally, thresholds[place], keep_bins=False))
+        is_within, runs = _plain_gaps(check, panels, thresholds)
+        passes &= is_within
+        for run in np.unique(runs[passes]):
+            places = np.flatnonzero(passes & (runs == run))
+            passes[places] = _opens_the_gate(
+                check, _cut_at(tally, thresholds[places[len(places) // 2]], False)
+            )
 
     first, after = np.flatnonzero(np.diff(np.r_[False, passes, False])).reshape(-1, 2).T
     by_bin = np.bincount(audited.scored.cells["bin"], audited.scored.cells["weight"])
@@ -59,7 +61,8 @@ def passing_thresholds(tally: Tally, checks: Sequence[Check]) -> pd.DataFrame:
 
 def _cut_at(tally: Tally, threshold: float, keep_bins: bool = True) -> Tally:
     """The tally as if the decision had been `score >= threshold`."""
-    spec = tally.spec.replace(decision=None, positive_decision=(), negative_decision=(), threshold=0.0)
+    unset = dict.fromkeys(["decision", "positive_decision", "negative_decision"])
+    spec = tally.spec.narrowed(**unset, threshold=0.0)
     cells = dict(tally.cells)
     is_scored = cells["bin"] > INFINITE_SCORE
     cells["decision"] = np.where(is_scored, cells["score_low"] >= threshold, UNKNOWN).astype(np.int8)
@@ -72,29 +75,28 @@ def _takes_more_than_plain_gaps(check: Check) -> bool:
     return check.rule == "certified" or check.pools_segments or has_information
 
 
-def _passes_when_judged(check: Check, tally: Tally) -> bool:
-    verdicts = check.judge(Panels(tally))
+def _opens_the_gate(check: Check, tally: Tally) -> bool:
+    verdicts = Judging(check, Panels(tally)).verdicts()
     return all(each.status in ("pass", "warn") and not each.evidence.is_beyond for each in verdicts)
 
 
-def _plain_gaps_pass(check: Check, panels: Panels, thresholds: Floats) -> Array:
-    """All thresholds at once. As in a verdict, a segment that cannot be judged needs another that can."""
-    passes = np.ones(len(thresholds), bool)
-    if check.pools_segments:
-        return passes
+def _plain_gaps(check: Check, panels: Panels, thresholds: Floats) -> tuple[Array, Array]:
+    """At all thresholds at once: whether every gap is within the tolerance, and a number for each run.
+
+    Within a run the same rates are defined, so one verdict stands for all its thresholds.
+    """
+    is_within = np.ones(len(thresholds), bool)
+    starts_a_run = np.arange(len(thresholds)) < 2  # The lowest threshold accepts everybody.
     measures = [measure for measure in check.measure_names(panels.spec) if measure in RATES]
-    decided: dict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(len(thresholds), bool))
-    for lineup in check.lineups(panels):
-        blocking = [problem for problem in (*lineup.problems, *check.missing_rows(lineup)) if problem.blocks]
-        passes &= not any(problem.even_if_small for problem in blocking)
-        for measure in measures:
-            shares = _at_each_threshold(lineup.panel, measure, thresholds)[: lineup.size]
+    for plan in () if check.pools_segments else Judging(check, panels).plans:
+        for measure in measures if plan.pair_count else ():
+            shares = _at_each_threshold(plan.panel, measure, thresholds)[: plan.size]
             if check.counts_negative_decisions(panels.spec, measure):
                 shares = shares.flipped()
-            is_beyond, can_tell = _weigh(check, lineup, shares)
-            passes &= ~is_beyond
-            decided[lineup.panel.attribute, measure] |= can_tell & (not blocking)
-    return np.asarray(np.all([passes, *decided.values()], 0))
+            is_within &= ~_is_beyond(shares, plan, check.terms(panels.spec, measure, 1))
+            state = np.vstack([shares.total > 0, shares.events[plan.is_named].any(0)])
+            starts_a_run[1:] |= np.diff(state).any(0)
+    return is_within, np.cumsum(starts_a_run | _takes_more_than_plain_gaps(check))
 
 
 def _at_each_threshold(panel: Panel, measure: str, thresholds: Floats) -> Shares:
@@ -113,22 +115,19 @@ def _at_each_threshold(panel: Panel, measure: str, thresholds: Floats) -> Shares
     return Shares(*parts)
 
 
-def _weigh(check: Check, lineup: Lineup, shares: Shares) -> tuple[Array, Array]:
-    """At each threshold, whether some gap is beyond the tolerance, and whether there is any to judge."""
-    groups, count = shares.value.shape
-    beyond, is_defined = np.zeros(count, bool), ~np.isnan(shares.value)
-    if groups < 2:
-        return beyond, beyond
-    highest, lowest = (np.nan_to_num(sign * shares.value, nan=-2.0).argmax(0) for sign in (1, -1))
-    pairs, can_tell = [(highest, lowest)], is_defined.sum(0) > 1
-    if lineup.reference != NOBODY:
-        reference = np.full(count, lineup.reference)
-        pairs, can_tell = [(highest, reference), (reference, lowest)], can_tell & is_defined[lineup.reference]
+def _is_beyond(shares: Shares, plan: ComparisonPlan, terms: Terms) -> Array:
+    """At each threshold: the best benchmark against the worst group, and the best named against the worst."""
+    count = shares.value.shape[1]
+    goodness = shares.value if terms.high_is_better else -shares.value
     flat = Shares(*(part.ravel() for part in shares.parts))
-    for pair in pairs:
-        high, low = (group * count + np.arange(count) for group in pair)
-        for contrast in check.tolerance.contrasts():
-            beyond |= exceeds(flat, high, low, *contrast)
-    if check.tolerance.min_ratio is not None:
-        can_tell &= shares.events.any(0)
-    return beyond, can_tell
+
+    def extreme(values: Floats, among: Array) -> tuple[Array, Array]:
+        values = np.where(among[:, None] & ~np.isnan(values), values, -np.inf)
+        return values.argmax(0) * count + np.arange(count), np.isfinite(values.max(0))
+
+    is_beyond = np.zeros(count, bool)
+    for better, worse in ((plan.is_benchmark, np.ones(plan.size, bool)), (plan.is_named, plan.is_benchmark)):
+        (best, has_best), (worst, has_worst) = extreme(goodness, better), extreme(-goodness, worse)
+        high, low = (best, worst) if terms.high_is_better else (worst, best)
+        is_beyond |= has_best & has_worst & terms.tolerance.is_exceeded(flat, high, low)
+    return is_beyond

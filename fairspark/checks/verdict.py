@@ -1,19 +1,23 @@
 """What a check found, as data. `wording` puts it into a sentence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from fairspark.grouping import Floats
+from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares
 
 if TYPE_CHECKING:
     from fairspark.checks.base import Check
+    from fairspark.checks.plan import ComparisonPlan
 
 Status = Literal["pass", "warn", "inconclusive", "fail"]
 STATUSES: tuple[Status, ...] = ("pass", "warn", "inconclusive", "fail")  # From best to worst.
+
+MIN_COVERAGE = 0.5
+_ROUNDING = 1e-12
 
 
 def worst(statuses: Iterable[Status]) -> Status:
@@ -39,23 +43,75 @@ class Gap:
     lower: float
     upper: float
     ratio: float = np.nan
+    ratio_lower: float = np.nan
+    ratio_upper: float = np.nan
     sides: tuple[Side, Side] | None = None
     score_low: float = np.nan
     score_high: float = np.nan  # Infinite where `score_low` is a threshold.
 
 
+class Breach(NamedTuple):
+    """A group that is beyond the tolerance, and the one that it is furthest from. None is the score."""
+
+    group: str
+    other_group: str | None
+
+
 @dataclass(frozen=True)
 class Problem:
-    """Something that stands in the way of a clean pass. The text holds no single group's counts or rates."""
+    """Something that stands in the way of a clean pass. The text holds no single group's counts or rates.
+
+    A `blocking` one closes the gate. With an `undecided` one, the segment covers nobody.
+    """
 
     text: str
-    blocks: bool
-    even_if_small: bool = False  # It blocks even in a segment that is too small to judge.
+    effect: Literal["warning", "undecided", "blocking"]
+    tells_answers: bool = False  # It says what everybody's decision or label is.
+
+
+class Cause(NamedTuple):
+    """Why some people took no part. `of` is the column without a group, or the role without a value."""
+
+    kind: Literal["no_group", "no_value", "not_compared", "too_small", "undecided"]
+    of: str = ""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of the whole table's people who took part in a comparison, and the largest cause of the rest.
+
+    `lost` is the weight that this cause took of `total`. They are NaN where they may not be shown, and
+    `share` is then rounded.
+    """
+
+    share: float = 0.0
+    is_enough: bool = False
+    cause: Cause | None = None
+    lost: float = np.nan
+    total: float = np.nan
+
+    @staticmethod
+    def reaches(share: Any, least: float) -> Any:
+        return (share > 0) & (share >= least - _ROUNDING)
+
+    @classmethod
+    def of(cls, covered: float, total: float, losses: Mapping[Cause, float], least: float) -> "Coverage":
+        if not total:
+            return cls()
+        share, cause = float(covered / total), max(losses, key=losses.__getitem__)
+        if share > 1 - _ROUNDING:
+            return cls(1.0, True, None, 0.0, float(total))
+        return cls(share, bool(cls.reaches(share, least)), cause, float(losses[cause]), float(total))
+
+    def rounded(self, least_step: float) -> "Coverage":
+        """Without counts, and to a step so wide that it tells nothing about the share `least_step`."""
+        step = next((step for step in (0.01, 0.05, 0.1, 0.25) if step >= least_step), np.nan)
+        return Coverage(float(np.round(np.round(self.share / step) * step, 2)), self.is_enough, self.cause)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that the decision rule needs to know."""
+    """All that the decision rule needs to know. With no more than the defaults, the gate stays closed."""
 
     gap: Gap | None = None
     largest_difference: float = np.nan
@@ -65,6 +121,9 @@ class Evidence:
     is_too_small: bool = True  # Even equal rates could not be proven within the tolerance.
     problems: tuple[Problem, ...] = ()
     surest: Gap | None = None  # The real gap with the highest lower bound, where that is not `gap`.
+    beyond: tuple[Breach, ...] = ()
+    real: tuple[Breach, ...] = ()
+    coverage: Coverage = Coverage()
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +133,7 @@ class GroupRates:
     groups: Sequence[str]
     people: Floats
     shares: Shares
+    is_pooled: Array  # Whether it is among the small groups that are also judged together.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,15 +141,36 @@ class Verdict:
     """The result of one check on one measure, attribute and segment."""
 
     check: "Check"
-    segment: str
-    attribute: str
+    plan: "ComparisonPlan"
     measure: str
+    family: float
     status: Status
     certified: bool
     evidence: Evidence
     rates: GroupRates | None = None
-    of_negative_decisions: bool = False  # The acceptance rate is that of the favorable, negative decision.
-    notes: tuple[str, ...] = ()
+    is_of_small_segments: bool = False
+
+    @property
+    def segment(self) -> str:
+        return self.plan.panel.segment
+
+    @property
+    def attribute(self) -> str:
+        return self.plan.panel.attribute
+
+    @property
+    def pools_segments(self) -> bool:
+        return self.check.pools_segments or self.is_of_small_segments
+
+    @property
+    def of_negative_decisions(self) -> bool:
+        """Whether the acceptance rate is that of the favorable, negative decision."""
+        return self.check.counts_negative_decisions(self.plan.panel.spec, self.measure)
+
+    @property
+    def breaches(self) -> tuple[Breach, ...]:
+        """The groups that fail, widest gap first."""
+        return self.evidence.beyond if self.check.rule == "observed" else self.evidence.real
 
     @property
     def gate_status(self) -> Status:

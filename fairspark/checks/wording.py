@@ -3,12 +3,17 @@
 import numpy as np
 
 from fairspark.checks.base import Check
-from fairspark.checks.verdict import Gap, Side, Verdict
+from fairspark.checks.verdict import Cause, Coverage, Gap, Side, Verdict
+from fairspark.errors import listing
 from fairspark.measures.panel import ALL_SEGMENTS
 
 OUTCOMES = {"pass": "passes", "warn": "warns", "inconclusive": "is inconclusive", "fail": "fails"}
 _TITLES = {"auc_gap": "AUC gap"}
 _MEASURES = {"auc": "AUC", "calibration_error": "outcome rate"}
+
+NOTABLE_COVERAGE = 0.95
+_MOST_BREACHES = 20
+_COUNTED = {None: "rows", "frequency": "people", "sampling": "the weight"}
 
 
 def criterion_title(check: Check) -> str:
@@ -81,7 +86,7 @@ def _subject(verdict: Verdict, gap: Gap) -> str:
     )
     if verdict.measure == "outcome_rate":
         subject += ", score for score,"
-    if verdict.check.pools_segments:
+    if verdict.pools_segments:
         subject = f"{subject.removesuffix(',')}, compared within segments,"
     if np.isnan(gap.score_low):
         return subject
@@ -120,8 +125,91 @@ def _figures(verdict: Verdict, gap: Gap) -> str:
         f"The gap is {size}{unit} ({bounds} {gap.lower * scale:.{digits}f} to {gap.upper * scale:.{digits}f})"
     )
     if (least := check.tolerance.min_ratio) is not None:
-        text += f" and the ratio {'undefined' if np.isnan(gap.ratio) else apart_from(gap.ratio, least, 2)}"
+        text += f" and the ratio {_ratio(gap, least, bounds)}"
     return text
+
+
+def _ratio(gap: Gap, least: float, bounds: str) -> str:
+    if np.isnan(gap.ratio):
+        return "undefined"
+    upper = f"{gap.ratio_upper:.2f}" if np.isfinite(gap.ratio_upper) else "infinity"
+    text = f"{apart_from(gap.ratio, least, 2)} ({bounds} {gap.ratio_lower:.2f} to {upper})"
+    return f"{text}, or {apart_from(1 / gap.ratio, least, 2)} the other way round" if gap.ratio > 1 else text
+
+
+def share_of_all(share: float, limit: float = 0.5) -> str:
+    """In whole percent, unless that would round it onto the limit, onto nobody or onto everybody."""
+    texts = [apart_from(share * 100, each, 0) for each in (0.0, limit * 100, 100.0)]
+    return f"{max(texts, key=len)}%"
+
+
+def covered_share(coverage: Coverage, least: float) -> str:
+    if np.isnan(coverage.share):
+        return "hidden"
+    text = share_of_all(coverage.share, least)
+    return f"about {text}" if np.isnan(coverage.total) and coverage.cause else text
+
+
+def cause_text(coverage: Coverage, weight_kind: str | None) -> str:
+    """Why most of those who are not covered took no part."""
+    if coverage.cause is None:
+        return ""
+    some_of = "some rows"
+    if not np.isnan(coverage.lost):
+        some_of = f"{share_of_all(coverage.lost / coverage.total)} of {_COUNTED[weight_kind]}"
+        if weight_kind != "sampling":
+            some_of += f" ({count(coverage.lost)} of {count(coverage.total)})"
+    return {
+        "no_group": f"{coverage.cause.of} is unknown for {some_of}",
+        "no_value": f"{coverage.cause.of}s are missing for {some_of}",
+        "not_compared": f"there is no other group, or next to none, to compare with for {some_of}",
+        "too_small": f"segments with a gap that they are too small to tell from noise hold {some_of}",
+        "undecided": f"segments that could not be decided hold {some_of}",
+    }[coverage.cause.kind]
+
+
+def _remedy(cause: Cause) -> str:
+    return {
+        "no_group": "Check the join or the source that fills that column",
+        "no_value": f"Check what fills the {cause.of} column, or judge a period that has its {cause.of}s",
+        "not_compared": "Judge more rows, or use fewer or wider segments",
+        "too_small": "Judge more rows, use wider segments, or set `pool_segments`",
+        "undecided": "See the verdicts of those segments",
+    }[cause.kind]
+
+
+def coverage_text(coverage: Coverage, least: float, weight_kind: str | None, is_segment: bool = False) -> str:
+    """What a verdict rests on, where that is worth saying, and what to do where it is too little."""
+    if coverage.cause is None or (coverage.is_enough and not coverage.share < NOTABLE_COVERAGE):
+        return ""
+    share = "part" if np.isnan(coverage.share) else covered_share(coverage, least)
+    share += f" of {_COUNTED[weight_kind]}"
+    text = f"{'Over all segments, the' if is_segment else 'The'} comparison covers {share}"
+    cause = cause_text(coverage, weight_kind)
+    if coverage.is_enough:
+        return f"{text}: {cause}."
+    accept = ", or lower `min_coverage` if that is meant" if coverage.share else ""
+    return f"{text}, and `min_coverage` is {least * 100:g}%: {cause}. {_remedy(coverage.cause)}{accept}."
+
+
+def _coverage_of(verdict: Verdict) -> str:
+    evidence, is_segment = verdict.evidence, verdict.segment != ALL_SEGMENTS
+    cause = evidence.coverage.cause
+    has_own_reason = evidence.is_beyond or any(each.effect != "warning" for each in evidence.problems)
+    is_told = cause and cause.kind not in ("no_group", "no_value") and not evidence.coverage.share
+    if is_told and has_own_reason and not is_segment:
+        return ""
+    weight_kind = verdict.plan.panel.spec.weight_kind
+    return coverage_text(evidence.coverage, verdict.check.min_coverage, weight_kind, is_segment)
+
+
+def _breaches(verdict: Verdict) -> str:
+    """Every group that fails, unless the figures have led with the only one."""
+    names, gap = [breach.group for breach in verdict.breaches], verdict.evidence.gap
+    if not names or (gap and gap.sides and names == [gap.sides[0].group]):
+        return ""
+    more = " `gaps()` has them all." if len(names) > _MOST_BREACHES else ""
+    return f"In breach: {listing(names, _MOST_BREACHES)}.{more}"
 
 
 def place(verdict: Verdict) -> str:
@@ -134,14 +222,14 @@ def heading(verdict: Verdict) -> str:
 
 def reasons(verdict: Verdict) -> list[str]:
     """Why the status is what it is, beyond the figures."""
-    evidence, rule = verdict.evidence, verdict.check.rule
-    found = []
+    evidence, found = verdict.evidence, []
     if evidence.is_beyond and verdict.status != "fail":
         too_small = "There are too few rows to tell that from noise."
         found.append(too_small if evidence.is_too_small else "Noise can explain that.")
-    elif rule == "certified" and verdict.status == "inconclusive" and not evidence.problems:
+    elif verdict.status == "inconclusive" and evidence.coverage.is_enough and not evidence.problems:
         found.append("There are too few rows to certify that every gap is within it.")
-    return [*found, *(problem.text for problem in evidence.problems), *verdict.notes]
+    texts = [*found, *(problem.text for problem in evidence.problems), _coverage_of(verdict)]
+    return [text for text in (_breaches(verdict), *texts, *verdict.plan.notes) if text]
 
 
 def sentence(verdict: Verdict, in_place_of_figures: str = "", addition: str = "") -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from fairspark.cli.command import StrictCommand
 from fairspark.cli.outcome import exit_on_error
 from fairspark.version import __version__
 
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_fairspark)
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+        app.command(cls=StrictCommand)(getattr(import_module(f"{__name__}.{name}"), name))
     with exit_on_error():
         try:
             app(arguments, prog_name="fairspark")

@@ -9,6 +9,7 @@ import typer
 from fairspark import api
 from fairspark.checks.base import Check
 from fairspark.checks.criteria import AucGap, Calibration, Independence, Separation, Sufficiency
+from fairspark.checks.names import owners_of
 from fairspark.cli import options as o
 from fairspark.cli.outcome import exit_for, progress_bar
 from fairspark.errors import ConfigError
@@ -56,6 +57,7 @@ def audit(
     positive_decision: o.PositiveDecision = None,
     negative_decision: o.NegativeDecision = None,
     missing_values: o.MissingValues = None,
+    merge_groups: o.MergeGroups = None,
     favorable: o.Favorable = None,
     bands: o.Bands = None,
     resolution: o.Resolution = None,
@@ -74,12 +76,17 @@ def audit(
     reference: Annotated[
         list[str] | None, _check("Compare with this group only.", metavar="[COLUMN=]GROUP")
     ] = None,
-    exclude: Annotated[list[str] | None, _check("Leave a group out of verdicts.", metavar="GROUP")] = None,
+    exclude: Annotated[
+        list[str] | None, _check("Leave a group out of verdicts.", metavar="[COLUMN=]GROUP")
+    ] = None,
     require_groups: Annotated[
-        list[str] | None, _check("A group that must be there.", metavar="GROUP")
+        list[str] | None, _check("A group that must be there.", metavar="[COLUMN=]GROUP")
     ] = None,
     pool_segments: Annotated[
         bool | None, _check("Compare within segments, then pool.", "--pool-segments")
+    ] = None,
+    min_coverage: Annotated[
+        float | None, _check("The share of people who must take part in a comparison (0.5).")
     ] = None,
     max_missing: Annotated[
         float | None, _check("The share that may lack a decision or score (0.05).")
@@ -93,8 +100,9 @@ def audit(
     json: Annotated[Path | None, typer.Option(help="Write every result, with exact counts, here.")] = None,
     html: Annotated[Path | None, _report("Write a page to pass on, which needs no network, here.")] = None,
     min_group_shown: Annotated[
-        int, _report("The page hides the figures of smaller groups. 0 shows all.", metavar="PEOPLE")
-    ] = MIN_GROUP_SHOWN,
+        int | None,
+        _report(f"The page hides smaller groups ({MIN_GROUP_SHOWN}). 0 shows all.", metavar="PEOPLE"),
+    ] = None,
     impact_ratios: Annotated[bool, _report("Add tables of impact ratios.", "--impact-ratios")] = False,
     exclude_under: Annotated[
         float | None, _report("Leave groups under this share, as 0.02, out of them.", metavar="SHARE")
@@ -112,6 +120,9 @@ def audit(
     checks = _checks_from(spec, given)
     if costs and not html:
         raise ConfigError("--costs adds a section to the page. Give --html too.")
+    if min_group_shown is not None and not html:
+        raise ConfigError("--min-group-shown hides groups on the page only. Give --html too.")
+    min_group_shown = MIN_GROUP_SHOWN if min_group_shown is None else min_group_shown
     options = PageOptions(
         min_group_shown=min_group_shown, costs=costs, impact_ratios=impact_ratios, exclude_under=exclude_under
     )
@@ -128,18 +139,30 @@ def audit(
     console = make_console()
     console.print(plain(f"{data}: {result.tally.rows:,} rows, counted by {result.about['engine']}.\n", "dim"))
     if ratios is not None:
-        show_impact(ratios, console)
+        show_impact(ratios, result.judged, console)
     show(result, console)
     if checks or not result.tally.rows:
         exit_for(result.status)
 
 
+def _group_names(setting: str, texts: list[str], spec: Spec) -> Any:
+    option = f"--{setting.replace('_', '-')}"
+    found: dict[Any, Any] = o.by_column(option, texts, owners_of(spec))
+    if None in found and len(found) > 1:
+        raise ConfigError(f"give every {option} as COLUMN=GROUP, or none of them.")
+    if setting == "reference":
+        if any(len(names) > 1 for names in found.values()):
+            raise ConfigError(f"{option} takes one group for each column, as {option} COLUMN=GROUP.")
+        found = {column: name for column, (name,) in found.items()}
+    return found.get(None, found)
+
+
 def _checks_from(spec: Spec, given: dict[str, Any]) -> list[Check]:
     names = {name for kind in _CHECKS.values() for name in kind.model_fields}
     settings = {name: value for name, value in given.items() if name in names and value is not None}
-    if references := settings.get("reference"):
-        is_bare = len(references) == 1 and "=" not in references[0]
-        settings["reference"] = references[0] if is_bare else o.pairs("--reference", references)
+    for name in ("reference", "exclude", "require_groups"):
+        if name in settings:
+            settings[name] = _group_names(name, settings[name], spec)
     criteria = given["criteria"] or []
     if not any(name in settings for name in _TOLERANCES):
         if criteria or settings:

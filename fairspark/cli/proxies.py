@@ -1,7 +1,7 @@
 """`fairspark proxies`: how well other columns reveal a protected attribute."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
@@ -26,8 +26,13 @@ def proxies(
         o.column_option("A column to test, or several as a,b,c. Repeatable.", "--feature", "--features"),
     ],
     bands: o.Bands = None,
+    missing_values: o.MissingValues = None,
+    merge_groups: o.MergeGroups = None,
     max_auc: Annotated[float | None, typer.Option(help="Fail above this AUC. Chance gives 0.5.")] = None,
     rule: Annotated[str | None, typer.Option(help="significant (default), observed or certified.")] = None,
+    min_coverage: Annotated[
+        float | None, typer.Option(help="The share of rows that must have a group (0.5).")
+    ] = None,
     sample_rows: Annotated[int | None, typer.Option(help="How many rows to learn from (100,000).")] = None,
     seed: Annotated[int, typer.Option(help="Of the sample and the held-out rows.")] = 0,
     file_options: o.FileOptions = None,
@@ -37,17 +42,28 @@ def proxies(
     """Find the columns that reveal a protected attribute, alone and together."""
     from fairspark import proxy
 
-    if rule and max_auc is None:
-        raise ConfigError("--rule needs a tolerance. Give --max-auc.")
+    terms: dict[str, Any] = {
+        name: value
+        for name, value in {"rule": rule, "min_coverage": min_coverage}.items()
+        if value is not None
+    }
+    if terms and max_auc is None:
+        raise ConfigError("--rule and --min-coverage need a tolerance. Give --max-auc.")
     if chart and chart.suffix.lower() != ".svg":
         raise ConfigError(f"--chart takes a file that ends in .svg, not {chart}.")
-    limit = None if max_auc is None else proxy.ProxyLimit(max_auc=max_auc, rule=rule or "significant")
-    spec = o.spec_from({"groups": [group], "bands": bands, "decision": group})
+    limit = None if max_auc is None else proxy.ProxyLimit(max_auc=max_auc, **terms)
+    naming = {"bands": bands, "missing_values": missing_values, "merge_groups": merge_groups}
+    spec = o.spec_from({"groups": [group], "decision": next(iter(o.column_names(group)), group), **naming})
     names = [name for text in features for name in o.column_names(text)]
     with progress_bar("Searching"):
         table = o.table_from(data, [*spec.groups[0], *names], file_options)
         found = proxy.proxies(
-            table, group=spec.groups[0], features=names, bands=spec.bands, sample_rows=sample_rows, seed=seed
+            table,
+            group=spec.groups[0],
+            features=names,
+            sample_rows=sample_rows,
+            seed=seed,
+            **spec.model_dump(include=set(naming)),
         )
     if json:
         found.to_json(json, limit)

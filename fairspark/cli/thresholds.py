@@ -43,6 +43,7 @@ def thresholds(
     positive_label: o.PositiveLabel = None,
     negative_label: o.NegativeLabel = None,
     missing_values: o.MissingValues = None,
+    merge_groups: o.MergeGroups = None,
     favorable: o.Favorable = None,
     bands: o.Bands = None,
     resolution: o.Resolution = None,

@@ -14,12 +14,12 @@ from fairspark.bins import NumpyOperations, Splits
 from fairspark.engines.arrow_columns import as_category, as_number
 from fairspark.engines.columns import find_columns
 from fairspark.engines.counts import Coded, Counts, add_counts, encode, keys_of, plan_crosses
+from fairspark.engines.frames import from_pandas
 from fairspark.engines.rows import KeyColumn, apply_rules, number_columns, summed, value_columns
 from fairspark.files import ColumnPath, Files, Part, Wanted
 from fairspark.files.typed import leaves
 from fairspark.grouping import Array
 from fairspark.spec import Spec
-from fairspark.values import as_text, fold
 
 Progress = Callable[[float], None]
 
@@ -92,24 +92,6 @@ def columns_of(table: pd.DataFrame | pa.Table, spec: Spec) -> list[pa.ChunkedArr
         table = from_pandas(table, spec.columns)
     paths = [wanted.path for wanted in wanted_columns(spec, leaves(table.schema))]
     return [pc.struct_field(table[name], list(rest)) if rest else table[name] for name, *rest in paths]
-
-
-def from_pandas(frame: pd.DataFrame, wanted: Sequence[str]) -> pa.Table:
-    """Only the columns that may be wanted are converted, so an odd type elsewhere does no harm."""
-    roots = {fold(part.strip("`")) for name in wanted for part in (name, name.split(".")[0])}
-    names = [str(name) for name in frame.columns]
-    columns = [
-        _series_to_arrow(frame.iloc[:, place]) if fold(name.strip("`")) in roots else pa.nulls(len(frame))
-        for place, name in enumerate(names)
-    ]
-    return pa.Table.from_arrays(columns, names)
-
-
-def _series_to_arrow(series: pd.Series) -> pa.Array:
-    try:
-        return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # Mixed types, as 1 and "yes".
-        return pa.array(series.astype(object).map(as_text, na_action="ignore"), from_pandas=True)
 
 
 def _threads() -> int:

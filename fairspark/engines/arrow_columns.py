@@ -1,36 +1,71 @@
-"""Arrow columns of any type as the numbers that the row rules take."""
+"""Arrow columns of any type as the categories and numbers that the row rules take."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairspark.engines.columns import wrong_type
-from fairspark.engines.rows import NOT_BINARY, NUMBER_PATTERN, NumberColumn
+from fairspark.engines.rows import NOT_BINARY, NumberColumn
+from fairspark.files.typed import is_ml_vector
 from fairspark.spec import Spec
+from fairspark.values import NUMBER_PATTERN
+
+_PANDAS_TYPES = ("pandas.interval", "pandas.period")
+_PRECISIONS: dict[pa.DataType, type[np.floating[Any]]] = {pa.float16(): np.float16, pa.float32(): np.float32}
 
 
 def as_category(spec: Spec, name: str, column: pa.Array) -> pa.Array:
-    if pa.types.is_nested(column.type):
-        raise wrong_type(spec, name, str(column.type), numeric=False)
-    return column.cast(pa.string()) if pa.types.is_null(column.type) else column
+    """A column that Arrow can group by and spell as people would."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        values = as_category(spec, name, column.dictionary)
+        if values is column.dictionary or values.type == kind.value_type:
+            return column
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary_decode()
+        return pa.DictionaryArray.from_arrays(column.indices, values, ordered=kind.ordered)
+    if getattr(kind, "extension_name", "") in _PANDAS_TYPES:
+        return _named(kind.to_pandas_dtype().__from_arrow__(column))
+    if pa.types.is_duration(kind):
+        return _named(column.to_pandas().array)
+    if pa.types.is_float16(kind):  # Through text, so that its 0.1 is not 0.09997.
+        codes, values = pd.factorize(column.to_numpy(zero_copy_only=False).astype(np.float32))
+        return _coded(codes, pa.array([float(str(np.float16(value))) for value in values], pa.float64()))
+    if isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind) or pa.types.is_interval(kind):
+        raise wrong_type(spec, name, str(kind), numeric=False)
+    return column.cast(pa.string()) if pa.types.is_null(kind) else column
+
+
+def _named(column: pd.api.extensions.ExtensionArray) -> pa.Array:
+    """Under the names that pandas shows. Those of intervals, periods and durations sort as they should."""
+    codes, values = pd.factorize(column)
+    return _coded(codes, pa.array(map(str, values), pa.string()))
+
+
+def _coded(codes: np.ndarray, values: pa.Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)
 
 
 def as_number(spec: Spec, name: str, column: pa.Array) -> NumberColumn:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     kind = column.type
-    if pa.types.is_struct(kind):  # The only struct that is a leaf is Spark ML's vector.
+    if pa.types.is_struct(kind) and is_ml_vector(kind):
         return _from_vectors(column)
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return _from_lists(spec, name, column)
-    if pa.types.is_nested(kind) or pa.types.is_temporal(kind):
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind in (pa.bool_(), pa.null()):
+        return NumberColumn(_doubles(column), _PRECISIONS.get(kind, np.float64))
+    if pa.types.is_nested(kind) or pa.types.is_temporal(kind) or isinstance(kind, pa.BaseExtensionType):
         raise wrong_type(spec, name, str(kind), numeric=True)
-    if pa.types.is_primitive(kind):
-        return NumberColumn(_doubles(column), pa.types.is_float32(kind))
-    # Decimals go through text too: Arrow's direct cast does not always give the nearest double.
-    texts = column.cast(pa.large_string())
+    try:  # Decimals go through text too: Arrow's direct cast does not always give the nearest double.
+        texts = column.cast(pa.large_string())
+    except pa.ArrowException:
+        raise wrong_type(spec, name, str(kind), numeric=True) from None
     with suppress(pa.ArrowInvalid):
         return NumberColumn(_doubles(texts))
     texts = pc.utf8_trim_whitespace(texts)
@@ -51,7 +86,7 @@ def _from_lists(spec: Spec, name: str, lists: pa.Array) -> NumberColumn:
     """The positive class of `[p0, p1]`, or the only item of `[p]`."""
     last, lengths = _last_items(lists)
     number = as_number(spec, name, last)
-    return NumberColumn(number.values, number.is_float32, pc.if_else(lengths > 2, NOT_BINARY, ""))
+    return NumberColumn(number.values, number.precision, pc.if_else(lengths > 2, NOT_BINARY, ""))
 
 
 def _from_vectors(vectors: pa.Array) -> NumberColumn:

@@ -1,9 +1,10 @@
 """What an engine hands over: cells keyed by raw values, and the limits on their number."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from fairspark.engines.rows import KeyColumn, category_key
 from fairspark.errors import FairsparkError, InputError, LimitError
 from fairspark.grouping import Array, Grouping
 from fairspark.spec import Spec
+from fairspark.vocabulary import Order
 
 MAX_VALUES = 20_000  # Distinct values of one column.
 MAX_CELLS = 4_000_000
@@ -25,9 +27,10 @@ class Coded:
 
     codes: Array
     texts: Sequence[str | None]
+    orders: frozenset[Order] = frozenset()  # Of an ordered category, as each batch declared it.
 
     def take(self, rows: Array) -> "Coded":
-        return Coded(self.codes[rows], self.texts)
+        return replace(self, codes=self.codes[rows])
 
 
 def encode(spec: Spec, key: KeyColumn, column: pa.Array) -> Coded:
@@ -48,9 +51,11 @@ def encode(spec: Spec, key: KeyColumn, column: pa.Array) -> Coded:
         values = values.take(used[used < len(values)])
         refuse_many_values(spec, key, len(values), values[:3].to_pylist())
     try:
-        return Coded(codes, [*_as_texts(values), None])
+        texts = _as_texts(values)
     except (pa.ArrowInvalid, UnicodeDecodeError):
         raise InputError(f"column {key.column!r} holds bytes that are not UTF-8 text.") from None
+    orders = [tuple(text for text in texts if text is not None)] if encoded.type.ordered else []
+    return Coded(codes, [*texts, None], frozenset(orders))
 
 
 def _as_texts(values: pa.Array) -> list[str | None]:
@@ -97,11 +102,21 @@ class Counts:
         numbers = {name: values[cells] for name, values in self.numbers.items()}
         return Counts(self.attributes, keys, self.bin[cells], self.state[cells], numbers)
 
+    def split_by(self, key: KeyColumn) -> dict[str | None, "Counts"]:
+        """The cells of each value of a key."""
+        coded = self.keys[key]
+        places, _ = pd.factorize(np.array(coded.texts, object), use_na_sentinel=False)
+        value_of = places[coded.codes]
+        pieces = np.split(np.argsort(value_of, kind="stable"), np.cumsum(np.bincount(value_of))[:-1])
+        return {coded.texts[coded.codes[cells[0]]]: self.take(cells) for cells in pieces if len(cells)}
+
     def added_up(self) -> "Counts":
         """One cell for each distinct key. Where `numbers` lacks `rows`, each entry is one row."""
         grouping = Grouping([*(coded.codes for coded in self.keys.values()), self.bin, self.state])
         *codes, bins, states = grouping.keys
-        keys = {key: Coded(new, old.texts) for (key, old), new in zip(self.keys.items(), codes, strict=True)}
+        keys = {
+            key: replace(old, codes=new) for (key, old), new in zip(self.keys.items(), codes, strict=True)
+        }
         numbers = {"rows": grouping.counts}
         for name, values in self.numbers.items():
             operation, start = _EXTREMES.get(name, (np.add, 0))
@@ -117,7 +132,7 @@ def concatenate(spec: Spec, parts: Sequence[Counts]) -> Counts:
     keys = {}
     for key in dict.fromkeys(key for part in parts for key in part.keys):
         code_of: dict[str | None, int] = {}
-        pieces = []
+        pieces, orders = [], frozenset[Order]()
         for part in parts:
             # Only batches that held text have an `unread` key.
             coded = part.keys.get(key) or Coded(np.zeros(len(part), np.int32), [None])
@@ -125,9 +140,10 @@ def concatenate(spec: Spec, parts: Sequence[Counts]) -> Counts:
             for code in np.flatnonzero(np.bincount(coded.codes)).tolist():
                 recode[code] = code_of.setdefault(coded.texts[code], len(code_of))
             pieces.append(recode[coded.codes])
+            orders |= coded.orders
         texts = list(code_of)
         refuse_many_values(spec, key, len(texts), texts)
-        keys[key] = Coded(np.concatenate(pieces), texts)
+        keys[key] = Coded(np.concatenate(pieces), texts, orders)
     return Counts(
         parts[0].attributes,
         keys,

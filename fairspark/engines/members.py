@@ -1,7 +1,7 @@
 """Which group each row is in, for work that goes row by row. Values mean what they mean in a scan."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +34,7 @@ def identify(spec: Spec, keys: Mapping[KeyColumn, Coded], rows: Array) -> Member
     return Members(panel.values, panel.per_group("rows").astype(np.int64), group)
 
 
-def members_of(spec: Spec, batch: Sequence[pa.Array]) -> tuple[Members, dict[str, NumberColumn]]:
+def members_of(spec: Spec, batch: Sequence[pa.Array]) -> tuple[Members, Mapping[str, NumberColumn]]:
     """The group of each row, and the spec's numeric columns. The batch is in `wanted_columns` order."""
     columns = dict(zip([*enumerate(value_columns(spec)), *number_columns(spec)], batch, strict=True))
     numbers = {name: as_number(spec, name, columns[name]) for name in number_columns(spec)}
@@ -42,13 +42,16 @@ def members_of(spec: Spec, batch: Sequence[pa.Array]) -> tuple[Members, dict[str
         KeyColumn("value", name): as_category(spec, name, columns[place, name])
         for place, name in enumerate(value_columns(spec))
     }
-    for name, band in apply_rules(NumpyOperations(), spec, numbers, None).bands.items():
+    rows = apply_rules(NumpyOperations(), spec, numbers, None)
+    for name, band in rows.bands.items():
         raw[KeyColumn("band", name)] = pa.array(band)
     for name, number in numbers.items():
         if number.unread is not None:
             raw[KeyColumn("unread", name)] = number.unread
     coded = [encode(spec, key, column) for key, column in raw.items()]
     distinct = Grouping([each.codes for each in coded])
-    keys = {key: Coded(codes, each.texts) for key, codes, each in zip(raw, distinct.keys, coded, strict=True)}
+    keys = {
+        key: replace(each, codes=codes) for key, codes, each in zip(raw, distinct.keys, coded, strict=True)
+    }
     found = identify(spec, keys, distinct.counts)
-    return Members(found.names, found.rows, distinct.spread(found.group)), numbers
+    return Members(found.names, found.rows, distinct.spread(found.group)), rows.numbers

@@ -1,17 +1,18 @@
 """The rules that apply to each row, written once for both engines."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from functools import reduce
+from operator import or_
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fairspark.bins import Numbers, Operations, Splits, score_bin
+from fairspark.grouping import Floats
 from fairspark.spec import Spec
 
-# Spark's and Arrow's own casts accept different things, such as "1d".
-NUMBER_PATTERN = r"(?i)^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
 NOT_BINARY = "(a vector or array of more than two classes)"
 NO_BAND = -1
 
@@ -34,18 +35,30 @@ class KeyColumn(NamedTuple):
 @dataclass(frozen=True)
 class NumberColumn:
     values: Numbers  # Doubles, with NaN for null.
-    is_float32: bool = False
+    precision: type[np.floating[Any]] = np.float64  # That of the column, before it became doubles.
     unread: Numbers | None = None  # Text that is no number, and "" elsewhere.
 
+    def rounded(self, numbers: Any) -> Floats:
+        """In the column's own type: the float32 nearest to 0.7 is below the double 0.7."""
+        with np.errstate(over="ignore"):
+            return np.asarray(numbers, float).astype(self.precision).astype(float)
+
     def at_least(self, bound: float) -> Numbers:
-        # The float32 nearest to 0.7 is below the double 0.7, so compare in the column's own type.
-        return self.values >= (float(np.float32(bound)) if self.is_float32 else bound)
+        return self.values >= float(self.rounded(bound))
+
+    def without(self, ops: Operations, codes: Sequence[float]) -> "NumberColumn":
+        """With NaN for the numbers that stand for no value."""
+        if not codes:
+            return self
+        is_code = reduce(or_, (self.values == code for code in self.rounded(codes).tolist()))
+        return replace(self, values=ops.where(is_code, np.nan, self.values))
 
 
 @dataclass(frozen=True)
 class Rows:
     """What the rules make of each row. None stands for a column that this spec does not need."""
 
+    numbers: Mapping[str, NumberColumn]  # Without the spec's missing values.
     bands: Mapping[str, Numbers]
     bin: Numbers | None
     state: Numbers | None
@@ -69,6 +82,7 @@ def category_key(spec: Spec, column: str) -> KeyColumn:
 def apply_rules(
     ops: Operations, spec: Spec, numbers: Mapping[str, NumberColumn], splits: Splits | None
 ) -> Rows:
+    numbers = {name: column.without(ops, spec.missing_numbers(name)) for name, column in numbers.items()}
     # In Spark NaN is above every number, and in numpy neither above nor below. `< inf` suits both.
     bands = {
         name: ops.where(
@@ -97,7 +111,7 @@ def apply_rules(
         usable = (given >= 0.0) & (given < np.inf)
         weight = ops.where(usable, given, 0.0)
         state = ops.where(usable, 0 if state is None else state, int(State.BAD_WEIGHT))
-    return Rows(bands, bins, state, score, weight)
+    return Rows(numbers, bands, bins, state, score, weight)
 
 
 def summed(rows: Rows) -> dict[str, Numbers]:

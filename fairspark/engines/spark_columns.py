@@ -3,17 +3,28 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from fairspark.engines.columns import find_columns, wrong_type
-from fairspark.engines.rows import NOT_BINARY, NUMBER_PATTERN, NumberColumn, number_columns, value_columns
+from fairspark.engines.rows import NOT_BINARY, NumberColumn, number_columns, value_columns
 from fairspark.engines.sql import Sql
 from fairspark.files import ColumnPath
 from fairspark.spec import Spec
+from fairspark.values import NUMBER_PATTERN
 
 _TEXT_TYPES = (T.StringType, T.CharType, T.VarcharType)
+_SIMPLE_TYPES = (
+    T.NumericType,
+    T.BooleanType,
+    T.BinaryType,
+    T.DateType,
+    T.TimestampNTZType,
+    T.DayTimeIntervalType,
+    *([T.TimeType] if hasattr(T, "TimeType") else []),
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ def _as_category(spec: Spec, name: str, column: Column, kind: T.DataType) -> tup
         return column.cast("timestamp_ntz"), T.TimestampNTZType()
     if isinstance(kind, (*_TEXT_TYPES, T.NullType)):  # The cast also drops a collation.
         return column.cast("string"), T.StringType()
-    if not isinstance(kind, T.AtomicType):
+    if not isinstance(kind, _SIMPLE_TYPES):
         raise wrong_type(spec, name, kind.simpleString(), numeric=False)
     return column, kind
 
@@ -89,4 +100,5 @@ def _as_number(spec: Spec, name: str, column: str, kind: T.DataType) -> NumberCo
     elif not isinstance(kind, T.NumericType | T.BooleanType):
         raise wrong_type(spec, name, kind.simpleString(), numeric=True)
     values = Sql(f"coalesce(double({column}), double('nan'))")
-    return NumberColumn(values, isinstance(kind, T.FloatType), Sql(unread) if unread else None)
+    precision = np.float32 if isinstance(kind, T.FloatType) else np.float64
+    return NumberColumn(values, precision, Sql(unread) if unread else None)

@@ -35,10 +35,10 @@ class SparkMembers:
         if source.isStreaming:
             raise InputError("this takes a batch DataFrame. On a stream, call it inside `foreachBatch`.")
         selection = select(source.schema, spec)
-        bands = apply_rules(SqlOperations(), spec, selection.numbers, None).bands
+        rows = apply_rules(SqlOperations(), spec, selection.numbers, None)
         keys = {
             **{KeyColumn("value", name): sql for name, (sql, _) in selection.values.items()},
-            **{KeyColumn("band", name): sql for name, sql in bands.items()},
+            **{KeyColumn("band", name): sql for name, sql in rows.bands.items()},
             **{KeyColumn("unread", name): n.unread for name, n in selection.numbers.items() if n.unread},
         }
         # A hash skips nulls, so without their places (null, a) and (a, null) would be one.
@@ -59,7 +59,7 @@ class SparkMembers:
         coded = {key: encode(spec, key, cells[f"key{n}"].combine_chunks()) for n, key in enumerate(keys)}
         members = identify(spec, coded, cells["rows"].to_numpy())
         flagged = int(cells["flagged"].to_numpy().sum())
-        return cls(frame, selection.numbers, members, cells["member"].to_numpy(), flagged)
+        return cls(frame, rows.numbers, members, cells["member"].to_numpy(), flagged)
 
     def lookup(self, per_group: Array) -> str:
         """SQL for the value of a row's group. It is null for raw values that the count did not see."""

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
-import pyarrow as pa
-
 from fairspark.bins import Splits
 from fairspark.engines import arrow
 from fairspark.engines.counts import Counted, Counts
+from fairspark.engines.frames import as_frame, is_spark_frame
+from fairspark.engines.rows import KeyColumn
 from fairspark.engines.settle import settle
-from fairspark.errors import ConfigError, FairsparkError, InputError, attempt, unwrap
+from fairspark.errors import ConfigError, FairsparkError, attempt, unwrap
 from fairspark.files import Files, open_files
 from fairspark.spec import Spec
 from fairspark.tally import Tally
@@ -22,35 +22,21 @@ Engine = Literal["spark", "arrow"]
 log = logging.getLogger("fairspark")
 
 
-def is_spark_frame(data: object) -> bool:
-    """Tells without importing pyspark."""
-    return any(
-        kind.__module__.startswith("pyspark.sql") and kind.__name__ == "DataFrame"
-        for kind in type(data).__mro__
-    )
-
-
 class Table:
     """A Spark DataFrame, a table in memory, or files. After a count, `route` says how it was done."""
 
     def __init__(self, data: Any, engine: Engine | None, progress: arrow.Progress | None) -> None:
         if engine not in (None, "spark", "arrow"):
             raise ConfigError(f"engine must be 'spark' or 'arrow', not {engine!r}.")
-        self._data = os.fspath(data) if isinstance(data, os.PathLike) else data
+        data = os.fspath(data) if isinstance(data, os.PathLike) else data
+        self._data: Any = data if isinstance(data, Files | str) else as_frame(data)
         self._progress = progress or (lambda _: None)
         self.route = ""
         is_remote = isinstance(self._data, str) and "://" in self._data
-        natural = "spark" if is_spark_frame(data) or is_remote else "arrow"
+        natural = "spark" if is_spark_frame(self._data) or is_remote else "arrow"
         self._engine = engine or natural
         if isinstance(self._data, Files | str) and not is_remote:
             return
-        if not (natural == "spark" or hasattr(data, "__arrow_c_stream__") or hasattr(data, "iloc")):
-            raise InputError(
-                f"cannot read a {type(data).__name__}. "
-                "Give a Spark, pandas or Polars frame, an Arrow table or a path."
-            )
-        if natural == "arrow" and not hasattr(data, "iloc"):  # A stream can be read only once.
-            self._data = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
         if self._engine != natural:
             raise ConfigError(f"this table can only be counted by the {natural} engine. Leave out `engine`.")
 
@@ -67,15 +53,24 @@ class Table:
 
     def tallies(self, specs: Sequence[Spec], splits: Splits | None = None) -> list[Tally | FairsparkError]:
         """A Spark DataFrame is scanned once for all the specs."""
+        return [
+            attempt(partial(settle, spec, counts, splits is not None)) if isinstance(counts, list) else counts
+            for spec, counts in zip(specs, self._counts(specs, splits), strict=True)
+        ]
+
+    def tallies_by(self, column: str, spec: Spec) -> dict[str | None, Tally]:
+        """From one scan, the tally that the rows of each value of a column would give on their own."""
+        crosses = unwrap(self._counts([spec.replace(segments=[column, *spec.segments])], None)[0])
+        parts = [counts.split_by(KeyColumn("value", column)) for counts in crosses]
+        return {value: settle(spec, [part[value] for part in parts]) for value in (parts[0] if parts else ())}
+
+    def _counts(self, specs: Sequence[Spec], splits: Splits | None) -> list[Counted]:
         if is_spark_frame(self._data):
             counted = self._count_frame(self._data, specs, splits)
         else:
             counted = [attempt(partial(self._count, spec, splits)) for spec in specs]
         log.info("Counted by %s.", self.route or "no engine")
-        return [
-            attempt(partial(settle, spec, counts, splits is not None)) if isinstance(counts, list) else counts
-            for spec, counts in zip(specs, counted, strict=True)
-        ]
+        return counted
 
     def _count_frame(self, frame: Any, specs: Sequence[Spec], splits: Splits | None) -> list[Counted]:
         from fairspark.engines.spark import count_frame

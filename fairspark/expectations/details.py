@@ -15,6 +15,7 @@ _LONGEST_TEXT = 1_500
 _LONGEST_NAME = 120
 
 _ABOUT = ["segment", "attribute", "measure"]
+_FIGURES = ("difference", "ratio", "lower", "upper", "ratio_lower", "ratio_upper")
 _UNITS = {"auc": "auc_gap", "mutual_information": "nats"}
 
 
@@ -33,7 +34,7 @@ def result_of(disclosure: Disclosure) -> dict[str, Any]:
     observed = disclosure.verdict(widest)[0].evidence.largest_difference
     details = {
         "status": audit.status,
-        **{key: verdicts[0][key] for key in ("message", "difference", "lower", "upper")},
+        **{key: verdicts[0][key] for key in ("message", "difference", "lower", "upper", "coverage")},
         "unit": _UNITS.get(widest.measure, "rate_gap"),
         "is_hidden": bool(np.isnan(observed) and not np.isnan(widest.evidence.largest_difference)),
         "rows": audit.tally.rows if disclosure.shows_total else None,
@@ -58,9 +59,11 @@ def _verdict_row(verdict: Verdict, message: str) -> dict[str, Any]:
     return {
         **{name: getattr(verdict, name) for name in (*_ABOUT, "status")},
         "certified": bool(verdict.certified),
-        **{name: gap and finite(getattr(gap, name)) for name in ("difference", "ratio", "lower", "upper")},
+        **{name: gap and finite(getattr(gap, name)) for name in _FIGURES},
+        "coverage": finite(verdict.evidence.coverage.share),
         "group": group,
         "other_group": other_group,
+        "in_breach": [breach.group for breach in verdict.breaches[:MOST_GROUPS]],
         "message": message,
     }
 
@@ -83,14 +86,14 @@ def _rate_title(verdict: Verdict) -> str:
     gap = verdict.evidence.gap
     if gap and not np.isnan(gap.score_low):
         title += " at that threshold" if np.isinf(gap.score_high) else " at those scores"
-    is_adjusted = verdict.measure == "outcome_rate" or verdict.check.pools_segments
+    is_adjusted = verdict.measure == "outcome_rate" or verdict.pools_segments
     return f"{title}, unadjusted" if is_adjusted else title
 
 
 def clipped(value: Any, longest: int = _LONGEST_TEXT) -> Any:
     """Names come from the table, and may be of any length."""
     if isinstance(value, dict):
-        names = ("segment", "group", "other_group")
+        names = ("segment", "group", "other_group", "in_breach")
         return {key: clipped(each, _LONGEST_NAME if key in names else longest) for key, each in value.items()}
     if isinstance(value, list):
         return [clipped(each, longest) for each in value]

@@ -5,16 +5,18 @@ reason to. So the groups to hide are chosen once, over the attributes of all the
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from fairspark.api import audit_each
 from fairspark.checks.base import Check
 from fairspark.errors import FairsparkError
+from fairspark.measures.panel import Panels
 from fairspark.report.disclosure import Disclosure
 from fairspark.results import Audit
 from fairspark.spec import Spec
 from fairspark.tally import Tally
+from fairspark.vocabulary import Vocabulary
 
 
 @dataclass
@@ -30,27 +32,41 @@ class Company:
     def disclosure(self, audit: Audit, min_group_shown: int) -> Disclosure:
         """That of one member, hiding what an audit of all the attributes would."""
         if min_group_shown not in self._disclosures:
-            self._disclosures[min_group_shown] = Disclosure(Audit(self._people()), min_group_shown)
+            self._disclosures[min_group_shown] = Disclosure(
+                self.audits[0], min_group_shown, Panels(self._people())
+            )
         return self._disclosures[min_group_shown].narrowed_to(audit)
 
     def _people(self) -> Tally:
         """Good for the sizes of groups only, as the audits may differ in their decisions and labels."""
         tallies = {columns: audit.tally for audit in self.audits for columns in audit.spec.groups}
-        bands = {column: edges for audit in self.audits for column, edges in audit.spec.bands.items()}
-        spec, parts = self.audits[0].spec.replace(groups=list(tallies), bands=bands), []
+        specs = [audit.spec for audit in self.audits]
+        spec = specs[0].replace(
+            groups=list(tallies),
+            bands={column: edges for each in specs for column, edges in each.bands.items()},
+            merge_groups={column: merges for each in specs for column, merges in each.merge_groups.items()},
+            missing_values={
+                column: each.missing_groups(column) for each in specs for column in each.categories
+            },
+        )
+        parts = []
         for number, (columns, tally) in enumerate(tallies.items()):
-            part = replace(tally, spec=tally.spec.replace(bands={}))
-            part = part.select(part.spec.replace(groups=[columns]))
+            part = tally.select(tally.spec.narrowed(groups=[columns]))
             groups = [(number, key) for _, key in part.groups]
-            parts.append(replace(part, spec=spec, groups=groups, refined=False))
+            orders = Vocabulary(orders=part.vocabulary.orders)
+            parts.append(Tally(spec, part.segments, groups, part.cells, vocabulary=orders))
         return Tally.merge(parts)
 
 
 def _count_alike(one: Spec, other: Spec) -> bool:
+    def naming(spec: Spec, column: str) -> tuple[object, ...]:
+        missing = spec.missing_numbers(column) if column in spec.bands else spec.missing_groups(column)
+        return spec.bands.get(column), spec.merge_groups.get(column), set(missing)
+
     shared = set(one.categories) & set(other.categories)
     return all(
         getattr(one, name) == getattr(other, name) for name in ("segments", "weight", "weight_kind")
-    ) and all(one.bands.get(column) == other.bands.get(column) for column in shared)
+    ) and all(naming(one, column) == naming(other, column) for column in shared)
 
 
 def audit_in_company(

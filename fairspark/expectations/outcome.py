@@ -20,6 +20,19 @@ def each_result(result: AnyResult) -> list[Any]:
     return list(result.results) if isinstance(result, ExpectationSuiteValidationResult) else [result]
 
 
+def lost_results(result: AnyResult) -> str:
+    """GX keeps one result for each suite and batch id, and two files of one asset share an id."""
+    if not isinstance(result, CheckpointResult):
+        return ""
+    ran, kept = len(result.checkpoint_config.validation_definitions), len(result.run_results)
+    if kept >= ran:
+        return ""
+    return (
+        f"GX kept the results of {kept} of the {ran} validations in checkpoint {result.name!r}, as the "
+        "others have the same suite and batch id. Give each batch an asset or a suite of its own."
+    )
+
+
 def cause_of(result: Any) -> str | None:
     """Why an expectation could not be run. GX files that by metric if a metric was at fault."""
     info = result.exception_info
@@ -54,24 +67,33 @@ def _line(result: Any) -> str:
 
 
 def summarize(result: AnyResult) -> str:
-    """A line for each expectation, for a log."""
-    return "\n".join(map(_line, each_result(result)))
+    """A line for each expectation and then one for each finding, for a log."""
+    return "\n".join([*map(_line, each_result(result)), *_notes(result)])
+
+
+def _notes(result: AnyResult) -> list[str]:
+    ours = (each for each in each_result(result) if STATUS_KEY in each.meta)
+    findings = [text for each in ours for text in each.result.get("details", {}).get("findings", ())]
+    return [plain(f"Note: {text}").plain for text in dict.fromkeys([lost_results(result), *findings]) if text]
 
 
 def gate_status(result: AnyResult) -> Status:
     """The worst status, where an expectation that is not critical counts as `warn` at worst.
 
-    Built-in expectations count too. With no expectation the status is `inconclusive`, though GX calls
-    that a success. Raises `InputError` if a critical expectation could not be run.
+    Built-in expectations count too. With no expectation, or with a batch's result lost, the status is
+    `inconclusive` at best, though GX calls that a success. Raises `InputError` if a critical expectation
+    could not be run.
     """
     results = each_result(result)
     if broken := [each for each in results if _is_critical(each) and cause_of(each) is not None]:
         raise InputError("a critical expectation could not be run.\n" + "\n".join(map(_line, broken)))
-    return worst(status_of(each) if _is_critical(each) or each.success else "warn" for each in results)
+    status = worst(status_of(each) if _is_critical(each) or each.success else "warn" for each in results)
+    return worst([status, "inconclusive"]) if lost_results(result) else status
 
 
 def raise_for_status(result: AnyResult) -> None:
     """Raise `GateError`, naming the expectations that close the gate, unless it is open."""
     if (status := gate_status(result)) not in ("pass", "warn"):
         closing = [_line(each) for each in each_result(result) if _is_critical(each) and not each.success]
-        raise GateError("\n".join([f"The gate is closed: {status}.", *(closing or ["No expectation ran."])]))
+        closing = closing if each_result(result) else ["No expectation ran."]
+        raise GateError("\n".join([f"The gate is closed: {status}.", *closing, *_notes(result)]))

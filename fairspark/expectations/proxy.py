@@ -53,6 +53,7 @@ class _ProxyExpectation(FairsparkExpectation):
             "message": hiding if is_hidden else verdict.message,
             "lower": figures["lower"],
             "upper": figures["upper"],
+            "coverage": None if 0 < answer.rows_without_group < fewest else round(verdict.coverage, 2),
             "unit": "auc",
             "is_hidden": is_hidden,
             **{

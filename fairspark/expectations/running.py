@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 import great_expectations as gx
+import pandas as pd
 from great_expectations.checkpoint.actions import UpdateDataDocsAction, ValidationAction
 from great_expectations.checkpoint.checkpoint import CheckpointResult
 from great_expectations.core import ExpectationSuiteValidationResult
@@ -19,10 +20,10 @@ from great_expectations.data_context.types.base import (
 from great_expectations.exceptions.exceptions import DataContextRequiredError
 from great_expectations.expectations.expectation import Expectation
 
-from fairspark.engines.table import is_spark_frame
+from fairspark.engines.frames import as_frame, is_pandas_on_spark, is_spark_frame
 from fairspark.errors import ConfigError, GateError, InputError
 from fairspark.expectations.base import FairsparkExpectation
-from fairspark.expectations.outcome import each_result
+from fairspark.expectations.outcome import each_result, lost_results
 
 Expected = gx.ExpectationSuite | Expectation | Iterable[Expectation]
 BatchKind = Literal["spark", "pandas"]
@@ -34,7 +35,8 @@ class RequireFairspark(ValidationAction):
     """Makes a stored checkpoint refuse to run without its fairspark expectations.
 
     GX skips an expectation that it does not know, but cannot load an action that it does not know. And if
-    fewer than `at_least` of them ran, as after the suite was saved without the plugin, this raises.
+    fewer than `at_least` of them ran, as after the suite was saved without the plugin, this raises. So
+    it does if GX lost a batch's result.
     """
 
     # GX shows this text in its error, so it says what to do.
@@ -43,6 +45,8 @@ class RequireFairspark(ValidationAction):
     at_least: int = 1
 
     def run(self, checkpoint_result: CheckpointResult, action_context: Any = None) -> dict[str, int]:
+        if lost := lost_results(checkpoint_result):
+            raise GateError(lost)
         ran = _ours(each.expectation_config.to_domain_obj() for each in each_result(checkpoint_result))
         if ran < self.at_least:
             raise GateError(
@@ -61,7 +65,8 @@ def validate(
     result_format: ResultFormatUnion = DEFAULT_RESULT_FORMAT,
 ) -> ExpectationSuiteValidationResult:
     """Validate a Spark or pandas DataFrame against a suite or some expectations, caching nothing."""
-    if not (is_spark_frame(data) or hasattr(data, "iloc")):
+    data = as_frame(data) if is_pandas_on_spark(data) else data
+    if not (is_spark_frame(data) or isinstance(data, pd.DataFrame)):
         raise InputError(f"GX validates a Spark or pandas DataFrame, not a {type(data).__name__}.")
     with _scratch_context() as context:
         definition = _batch_definition(context, "spark" if is_spark_frame(data) else "pandas")

@@ -11,7 +11,12 @@ from fairspark.files.parts import ColumnPath, Part, Source, Wanted, folded, read
 
 __all__ = ["FORMATS", "OPTIONS", "ColumnPath", "Files", "Part", "Wanted", "open_files"]
 
-OPTIONS = frozenset({"sep", "encoding", "decimal", "sheet"})
+_OPTIONS_BY_FORMAT = {
+    "csv": {"sep", "encoding", "decimal"},
+    "json": {"encoding", "decimal"},
+    "excel": {"sheet", "decimal"},
+}
+OPTIONS = frozenset[str]().union(*_OPTIONS_BY_FORMAT.values())
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ def open_files(
     with reading(os.fspath(path)):
         found = find_files(os.fspath(path))
         format = SUFFIXES[format.lower()] if format else format_of(list(found))
+    if unused := sorted(settings.keys() - _OPTIONS_BY_FORMAT.get(format, ())):
+        raise ConfigError(f"The option {unused[0]} has no use with {format} files. Leave it out.")
     reader = import_module(f"{__name__}.{format}_files")
 
     partition_columns = list(next(iter(found.values())))

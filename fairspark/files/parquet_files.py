@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
+import pandas.core.arrays.arrow.extension_types  # noqa: F401 (Or periods would be read as plain integers.)
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -25,7 +26,7 @@ class RowGroups(TypedPart):
                 stream,
                 metadata=footer.metadata,
                 # Arrow cannot join the dictionaries of a nested field across row groups.
-                read_dictionary=_flat_categories(stored, footer.schema),
+                read_dictionary=_flat_categories(stored, footer),
                 # Without these two, a row group of any size is loaded whole.
                 buffer_size=1 << 16,
                 pre_buffer=False,
@@ -61,6 +62,8 @@ def _runs(sizes: list[int]) -> Iterator[tuple[range, int]]:
     yield range(start, len(sizes)), rows
 
 
-def _flat_categories(columns: Sequence[Wanted], schema: pq.ParquetSchema) -> list[int]:
+def _flat_categories(columns: Sequence[Wanted], footer: pq.ParquetFile) -> list[int]:
+    """Those to read as dictionaries. Asking that of one that was saved as such would lose its order."""
     names = {column.path for column in columns if not column.numeric}
-    return [i for i, leaf in enumerate(schema) if (leaf.name,) in names and leaf.path == leaf.name]
+    names -= {(field.name,) for field in footer.schema_arrow if pa.types.is_dictionary(field.type)}
+    return [i for i, leaf in enumerate(footer.schema) if (leaf.name,) in names and leaf.path == leaf.name]

@@ -13,12 +13,16 @@ ML_VECTOR = pa.struct(
 )
 
 
+def is_ml_vector(struct: pa.StructType) -> bool:
+    return [field.name for field in struct] == [field.name for field in ML_VECTOR]
+
+
 def leaves(fields: Iterable[pa.Field], parent: ColumnPath = ()) -> list[ColumnPath]:
     """The path of each column. Structs are opened, except Spark ML vectors."""
     paths: list[ColumnPath] = []
     for field in fields:
         path, kind = (*parent, field.name), field.type
-        nested = pa.types.is_struct(kind) and [f.name for f in kind] != [f.name for f in ML_VECTOR]
+        nested = pa.types.is_struct(kind) and not is_ml_vector(kind)
         paths += leaves(kind, path) if nested else [path]
     return paths
 

@@ -18,6 +18,22 @@ THE_SCORE = -1  # Stands for a group where an outcome rate is compared with the 
 
 
 @dataclass(frozen=True, eq=False)
+class Strata:
+    """Where groups meet, by group and stratum: whether the measure is defined, and the weight of its rows.
+
+    `weight` is None where there is one stratum. A group that meets its own scores needs no partners.
+    """
+
+    is_defined: Array
+    weight: Floats | None = None
+    needs_partners: bool = True
+
+    @classmethod
+    def one(cls, shares: Shares, needs_partners: bool = True) -> "Strata":
+        return cls(~np.isnan(shares.value)[:, None], None, needs_partners)
+
+
+@dataclass(frozen=True, eq=False)
 class Comparisons:
     """Compares `shares[first]` with `shares[second]`. `group` tells whose each share is."""
 
@@ -27,6 +43,7 @@ class Comparisons:
     second: Array
     # Every group's plain rate where a given comparison was made.
     all_groups: Callable[[int], Shares]
+    strata: Strata | None = None
     # Where each comparison was made: a band's lowest and highest score, or a threshold and infinity.
     score_range: tuple[Floats, Floats] | None = None
     # How much larger the gap may be than score bins show.
@@ -40,11 +57,14 @@ def of_rate(panel: Panel, pairs: Pairs, measure: str, flip: bool = False) -> Com
     """A rate of decisions. Where the panel spans segments, groups are compared within each."""
     shares = rate(panel, measure).flipped() if flip else rate(panel, measure)
     if not np.ptp(panel.cells["segment"]):
-        return Comparisons(shares, np.arange(len(panel.values)), *pairs, lambda _: shares)
+        return Comparisons(shares, np.arange(len(panel.values)), *pairs, lambda _: shares, Strata.one(shares))
     segments = Grouping([panel.cells["segment"]])
-    strata = rate(panel, measure, segments.spread(np.arange(len(segments))), len(segments))
-    sides = _standardise(strata.flipped() if flip else strata, pairs)
-    return _side_by_side(Shares(*sides), pairs, lambda _: shares, has_counts=False)
+    levels = segments.spread(np.arange(len(segments))), len(segments)
+    within = rate(panel, measure, *levels)
+    is_complete = np.all([panel.has(need) for need in RATES[measure].needs], axis=0)
+    strata = Strata(within.total > 0, panel.shares(is_complete, ~is_complete, *levels).events)
+    sides = _standardise(within.flipped() if flip else within, pairs)
+    return _side_by_side(Shares(*sides), pairs, lambda _: shares, strata=strata, has_counts=False)
 
 
 def of_outcome_given_score(panel: Panel, pairs: Pairs) -> Comparisons:
@@ -56,10 +76,18 @@ def of_outcome_given_score(panel: Panel, pairs: Pairs) -> Comparisons:
     sides = np.zeros((4, 2, bands_count, count))
     for band in range(bands_count):
         sides[:, :, band] = _standardise(strata[:, bands.band_of_stratum == band], pairs)
+
+    # A fine stratum may lack a small group by chance, so people count as compared band by band.
+    is_compared = np.zeros(plain.total.shape, bool)
+    in_band, pair = np.nonzero(sides[0, 0] + sides[1, 0])
+    is_compared[pairs[0][pair], in_band] = is_compared[pairs[1][pair], in_band] = True
+    places = Grouping([bands.band, panel.scored.cells["segment"]])
+    labelled = outcomes_in(panel, places.spread(np.arange(len(places))), len(places)).total
     return _side_by_side(
         Shares(*sides),
         (np.tile(pairs[0], bands_count), np.tile(pairs[1], bands_count)),
         lambda comparison: plain[:, comparison // count],
+        strata=Strata(is_compared[:, places.keys[0]], labelled),
         score_range=(np.repeat(bands.low, count), np.repeat(bands.high, count)),
         overall=_side_by_side(Shares(*sides.sum(2)), pairs, lambda _: rate(panel, "base_rate")),
         has_counts=False,
@@ -82,9 +110,8 @@ def of_calibration(panel: Panel) -> Comparisons:
     totals = Shares(*(part.sum(1) for part in outcomes.parts))
     overall_score = divide(np.nansum(predicted * outcomes.total, 1), totals.total)
     overall = against_score(totals, overall_score, np.arange(len(panel.values)))
-    return against_score(
-        outcomes, predicted, group, score_range=(bands.low[band], bands.high[band]), overall=overall
-    )
+    scores, strata = (bands.low[band], bands.high[band]), Strata.one(totals, needs_partners=False)
+    return against_score(outcomes, predicted, group, strata=strata, score_range=scores, overall=overall)
 
 
 def of_all_thresholds(panel: Panel, pairs: Pairs, measure: str) -> Comparisons:
@@ -118,6 +145,7 @@ def of_all_thresholds(panel: Panel, pairs: Pairs, measure: str) -> Comparisons:
         at(np.stack(pairs), worst),
         pairs,
         lambda comparison: Shares(*at(np.arange(len(curve)), worst[comparison]).parts),
+        strata=Strata(above[:, :1] > 0),
         score_range=(np.r_[thresholds, np.inf][worst], np.full(len(worst), np.inf)),
         hidden=hidden,
     )
@@ -126,7 +154,8 @@ def of_all_thresholds(panel: Panel, pairs: Pairs, measure: str) -> Comparisons:
 def of_auc(panel: Panel, pairs: Pairs) -> Comparisons:
     area, bound = area_under_curve(panel)
     hidden = bound[pairs[0]] + bound[pairs[1]]
-    return Comparisons(area, np.arange(len(bound)), *pairs, lambda _: area, hidden=hidden, has_counts=False)
+    groups, strata = np.arange(len(bound)), Strata.one(area)
+    return Comparisons(area, groups, *pairs, lambda _: area, strata, hidden=hidden, has_counts=False)
 
 
 def _side_by_side(

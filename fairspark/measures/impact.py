@@ -14,7 +14,6 @@ from fairspark.measures.median import Median, find_median
 from fairspark.measures.panel import Panel, Panels, require, tidy_frame
 from fairspark.measures.rates import rate
 from fairspark.tally import INFINITE_SCORE
-from fairspark.values import MISSING
 
 FOUR_FIFTHS = 0.8
 _ROUNDING = 1e-13
@@ -80,7 +79,7 @@ def impact_frame(panels: Sequence[Panel], median: Median | None, exclude_under: 
     def of_panel(panel: Panel) -> dict[str, Array]:
         shares, size = favored(panel, median), len(panel.values)
         share = divide(shares.total, shares.total.sum())
-        unknown = np.array([MISSING in name for name in panel.values], bool)
+        unknown = ~panel.is_named
         excluded = ~unknown & (share < (exclude_under or 0) * (1 - _ROUNDING))
         rates = np.where(unknown | excluded, np.nan, shares.value)
         top = int(np.lexsort((shares.total, np.nan_to_num(rates, nan=-1)))[-1])

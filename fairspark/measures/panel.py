@@ -1,7 +1,6 @@
 """A tally as panels: the groups of one attribute in one segment, under the names that results show."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,9 +12,10 @@ import pandas as pd
 from fairspark.errors import ConfigError, LimitError
 from fairspark.grouping import Array, Floats, Grouping
 from fairspark.measures.intervals import Shares
+from fairspark.measures.names import ColumnNames, names_of
 from fairspark.spec import JOINER, Spec
-from fairspark.tally import INFINITE_SCORE, Cells, Key, Tally, add_up
-from fairspark.values import MISSING, fold, reading_order, tidy
+from fairspark.tally import INFINITE_SCORE, UNKNOWN, Cells, Key, Tally, add_up
+from fairspark.values import MISSING
 
 ALL_SEGMENTS = "(all)"
 MAX_GROUPS_TIMES_BINS = 12_000_000
@@ -57,9 +57,18 @@ class Panel:
     def groups(self) -> list[str]:
         return [join(name) for name in self.values]
 
+    @cached_property
+    def is_named(self) -> Array:
+        """Whether every column of each group is known."""
+        return np.array([MISSING not in name for name in self.values], bool)
+
     @property
     def is_sampled(self) -> bool:
         return self.spec.weight_kind == "sampling"
+
+    def has(self, role: str) -> Array:
+        """The cells that have a decision, a label or a finite score."""
+        return self.cells["bin"] > INFINITE_SCORE if role == "score" else self.cells[role] != UNKNOWN
 
     def per_group(self, field: str = "weight", where: Array | bool = True) -> Floats:
         return np.bincount(self.cells["group"], self.cells[field] * where, len(self.values)).astype(float)
@@ -136,11 +145,11 @@ class Panel:
 
 
 class Panels:
-    """All panels of a tally. Spellings of one name are merged here, under the commonest."""
+    """All panels of a tally. Values become named groups here."""
 
     def __init__(self, tally: Tally) -> None:
         self.spec = spec = tally.spec
-        self.spellings = _count_spellings(tally)
+        self.names = names_of(tally)
         segment_numbers, self.segments = self._named([(0, key) for key in tally.segments], [spec.segments])
         group_numbers, self._groups = self._named(tally.groups, spec.groups)
         cells = {
@@ -157,14 +166,16 @@ class Panels:
     def _named(
         self, keys: Sequence[tuple[int, Key]], columns: Sequence[Name]
     ) -> tuple[Array, list[tuple[int, Name]]]:
-        folded = [(owner, tuple(map(fold, key))) for owner, key in keys]
-        distinct = sorted(set(folded), key=lambda each: (each[0], [*map(reading_order, each[1])]))
-        number = {key: place for place, key in enumerate(distinct)}
-        names = [(owner, tuple(map(self._shown, columns[owner], key))) for owner, key in distinct]
-        return np.array([number[key] for key in folded], np.int32), names
+        names = [[self.names[column] for column in each] for each in columns]
 
-    def _shown(self, column: str, folded: str) -> str:
-        return MISSING if folded == MISSING else tidy(self.spellings[column, folded].most_common(1)[0][0])
+        def each(method: Callable[[ColumnNames, Any], Any], owner: int, key: Key) -> tuple[Any, ...]:
+            return tuple(map(method, names[owner], key))
+
+        folded = [(owner, each(ColumnNames.key, owner, key)) for owner, key in keys]
+        distinct = sorted(set(folded), key=lambda pair: (pair[0], each(ColumnNames.sort_key, *pair)))
+        number = {key: place for place, key in enumerate(distinct)}
+        shown = [(owner, each(ColumnNames.shown, owner, key)) for owner, key in distinct]
+        return np.array([number[key] for key in folded], np.int32), shown
 
     @cached_property
     def by_segment(self) -> list[Panel]:
@@ -186,6 +197,13 @@ class Panels:
             self._panel(ALL_SEGMENTS, each, np.flatnonzero(self._attributes == each)) for each in attributes
         ]
 
+    def together(self, panels: Sequence[Panel], name: str) -> Panel:
+        """The segments of some panels of one attribute, as one panel."""
+        attribute = self.spec.groups.index(panels[0].columns)
+        segments = [segment for panel in panels for segment in panel.cells["segment"][:1]]
+        picked = np.flatnonzero((self._attributes == attribute) & np.isin(self._cells["segment"], segments))
+        return self._panel(name, attribute, picked)
+
     def _panel(self, segment: str, attribute: int, picked: Array) -> Panel:
         is_run = len(picked) and picked[-1] - picked[0] == len(picked) - 1  # Then a view saves a copy.
         cells = {
@@ -196,21 +214,6 @@ class Panels:
         values = [self._groups[number][1] for number in present.keys[0]]
         cells["group"] = present.spread(np.arange(len(present), dtype=np.int32))
         return Panel(self.spec, segment, self.spec.groups[attribute], values, cells)
-
-
-def _count_spellings(tally: Tally) -> Mapping[tuple[str, str], Counter[str]]:
-    """For each column and folded name, the rows of each spelling."""
-    spec, cells = tally.spec, tally.cells
-    found: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    source = {column: number for number, columns in enumerate(spec.groups) for column in columns}
-    for (attribute, key), rows in zip(tally.groups, np.bincount(cells["group"], cells["rows"]), strict=True):
-        for column, text in zip(spec.groups[attribute], key, strict=True):
-            if source[column] == attribute:
-                found[column, fold(text)][text or ""] += int(rows)
-    for key, rows in zip(tally.segments, np.bincount(cells["segment"], cells["rows"]), strict=True):
-        for column, text in zip(spec.segments, key, strict=True):
-            found[column, fold(text)][text or ""] += int(rows) // len(spec.groups)
-    return found
 
 
 def tidy_frame(

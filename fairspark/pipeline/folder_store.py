@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from fairspark.errors import ConfigError, InputError
 from fairspark.files.parts import reading
-from fairspark.pipeline.layout import TABLES, Written, folder_of, key_of
+from fairspark.pipeline.layout import TABLES, Written, conformed, folder_of, key_of
 
 _LISTINGS = 100
 
@@ -96,13 +96,11 @@ def _write_whole(rows: pa.Table, file: Path) -> None:
 
 
 def _read(file: Path, table: str) -> pa.Table | None:
-    """None if the file is gone. Unknown columns are ignored, and those that a file lacks are null."""
-    schema = TABLES[table]
+    """None if the file is gone."""
     with reading(str(file)):
         try:
             with pa.OSFile(str(file)) as stream:
                 rows = pq.ParquetFile(stream).read(use_threads=False)
         except FileNotFoundError:
             return None
-        columns = [rows[n] if n in rows.column_names else pa.nulls(len(rows)) for n in schema.names]
-        return pa.table(columns, names=schema.names).cast(schema)
+        return conformed(rows, table)

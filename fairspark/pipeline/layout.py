@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from fairspark.tally import SCHEMA
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 URI = r"\w[\w+.-]+:/"  # A scheme of one letter is a Windows drive.
 
 _TEXT, _NUMBER = pa.string(), pa.float64()
@@ -27,13 +27,13 @@ VERDICT_FIELDS = {
     **dict.fromkeys(["estimate", "other_estimate", "largest_difference", "score_low", "score_high"], _NUMBER),
     "check": pa.int64(),
     "message": _TEXT,
-    "fewest_people": _NUMBER,
+    **dict.fromkeys(["coverage", "ratio_lower", "ratio_upper", "fewest_people"], _NUMBER),
 }
 _RUN_FIELDS = {
     "saved_at": pa.timestamp("us", "UTC"),
     "rows": pa.int64(),
     "cells": pa.int64(),
-    **dict.fromkeys(["status", "window", "spec", "checks", "version"], _TEXT),
+    **dict.fromkeys(["status", "window", "spec", "checks", "version", "negatives"], _TEXT),
 }
 
 # In the order of writing.
@@ -57,6 +57,13 @@ class Backend(Protocol):
 
     def read(self, table: str, name: str, runs: Mapping[str, str]) -> Iterator[pa.Table]:
         """The rows of each period in turn, from the run that `runs` gives for it."""
+
+
+def conformed(rows: pa.Table, table: str) -> pa.Table:
+    """In this release's columns. Unknown ones are left out, and those of a later format are null."""
+    schema = TABLES[table]
+    columns = [rows[name] if name in rows.column_names else pa.nulls(len(rows)) for name in schema.names]
+    return pa.table(columns, names=schema.names).cast(schema)
 
 
 def key_of(text: str) -> str:

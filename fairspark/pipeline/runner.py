@@ -5,10 +5,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 from fairspark.engines.arrow import Progress
 from fairspark.engines.table import Engine
-from fairspark.errors import ConfigError
+from fairspark.errors import ConfigError, attempt
 from fairspark.pipeline import periods
 from fairspark.pipeline.config import Config, load_config
 from fairspark.pipeline.environment import Secrets, fill
@@ -21,6 +22,15 @@ from fairspark.tally import SCHEMA, Tally
 _SAVED_AT_ONCE = 31
 
 log = logging.getLogger("fairspark")
+
+
+class _Counted(NamedTuple):
+    """A period whose window cannot be judged is saved all the same: it adds to the windows that can."""
+
+    period: str
+    tally: Tally
+    window: Tally
+    audit: Audit | None
 
 
 def run(
@@ -103,11 +113,14 @@ def _count_and_save(
     total = latest = nothing = _no_rows(config)
     judged = _with_audits(config, store, counted, is_alone=len(chosen or ()) == 1)
     while batch := list(islice(judged, _SAVED_AT_ONCE)):
-        store.save_all(config.name, batch)
-        saved += [period for period, _, _ in batch]
-        log.info("Saved %s.", periods.in_words([period for period, _, _ in batch]))
-        latest = batch[-1][2].tally
-        total = total if config.window else added_up([total, *(tally for _, tally, _ in batch)])
+        if not saved and store.periods(config.name).empty:
+            # Mending such a column takes another spec, which a name that has periods would refuse.
+            added_up(each.tally for each in batch).refuse_lone_classes()
+        store.save_all(config.name, [(each.period, each.tally, each.audit) for each in batch])
+        saved += [each.period for each in batch]
+        log.info("Saved %s.", periods.in_words([each.period for each in batch]))
+        latest = batch[-1].window
+        total = total if config.window else added_up([total, *(each.tally for each in batch)])
     asked = chosen or saved
     about = {"period": periods.in_words(asked)} if asked else {}
     if empty := sorted(set(asked) - set(saved)):
@@ -124,7 +137,7 @@ def _count_and_save(
 
 def _with_audits(
     config: Config, store: Store, counted: Iterable[tuple[str, Tally]], is_alone: bool
-) -> Iterator[tuple[str, Tally, Audit]]:
+) -> Iterator[_Counted]:
     """Each period with the audit of its window: the new tallies, and stored ones for the rest."""
     in_store = set(store.periods(config.name).period) if config.window else set()
     held: dict[str, Tally] = {}
@@ -135,7 +148,9 @@ def _with_audits(
         if not is_alone:  # The next window needs them too. A lone period adds them as they are read.
             held.update(stored)
         together = added_up(chain(held.values(), (each for _, each in stored)))
-        yield period, tally, Audit(together, config.checks, {"window": periods.in_words(window)})
+        is_refused = attempt(together.refuse_lone_classes)
+        audit = None if is_refused else Audit(together, config.checks, {"window": periods.in_words(window)})
+        yield _Counted(period, tally, together, audit)
 
 
 def _judge_stored(

@@ -1,10 +1,7 @@
 """A config's source: which route reads it, and its tallies period by period."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
-
-import numpy as np
 
 from fairspark import api
 from fairspark.engines.arrow import Progress
@@ -69,10 +66,9 @@ class OpenSource:
 
     def tallies(self, chosen: list[str] | None, undated: bool = True) -> Iterator[tuple[str, Tally]]:
         """Each period that has rows, in order, from one scan if their cells fit in one tally."""
-        spec = self._config.spec
-        dated = spec.replace(segments=[periods.COLUMN, *spec.segments])
+        table = Table(self._rows_of(chosen and [*chosen, *[None] * undated]), self._engine, self._progress)
         try:
-            joint = self._scan(chosen and [*chosen, *[None] * undated], dated)
+            by_period = table.tallies_by(periods.COLUMN, self._config.spec)
         except LimitError as error:
             if chosen is None:
                 raise LimitError(f"{error} If there are many periods, give a start and an end.") from None
@@ -81,11 +77,10 @@ class OpenSource:
             yield from self.tallies(chosen[: len(chosen) // 2], undated)
             yield from self.tallies(chosen[len(chosen) // 2 :], undated=False)
             return
-        for period, tally in _split(joint, spec):
-            if period is None:
-                self.undated_rows = tally.rows
-            else:
-                yield period, tally
+        self.route = table.route
+        if None in by_period:
+            self.undated_rows = by_period.pop(None).rows
+        yield from sorted((str(period), tally) for period, tally in by_period.items())
 
     def _scan(self, chosen: Chosen, spec: Spec) -> Tally:
         table = Table(self._rows_of(chosen), self._engine, self._progress)
@@ -102,16 +97,3 @@ class OpenSource:
         from fairspark.pipeline import spark_periods
 
         return spark_periods.in_periods(self._data, source.period_column, source.time_zone, chosen)
-
-
-def _split(joint: Tally, spec: Spec) -> Iterator[tuple[str | None, Tally]]:
-    """Take the first segment column out. Cells are sorted by segment, so each period's lie together."""
-    names = [key[0] for key in joint.segments]
-    firsts = [number for number, name in enumerate(names) if number == 0 or name != names[number - 1]]
-    for first, stop in pairwise([*firsts, len(names)]):
-        rows = slice(*np.searchsorted(joint.cells["segment"], [first, stop]))
-        cells = {field: values[rows] for field, values in joint.cells.items()}
-        used, codes = np.unique(cells["group"], return_inverse=True)
-        cells |= {"segment": cells["segment"] - first, "group": codes}
-        segments = [key[1:] for key in joint.segments[first:stop]]
-        yield names[first], Tally(spec, segments, [joint.groups[number] for number in used], cells)

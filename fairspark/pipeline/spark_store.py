@@ -15,7 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from fairspark.engines.spark_reader import path_exists
 from fairspark.engines.spark_session import collect, get_session, quoted, readable_errors, to_frame
 from fairspark.errors import ConfigError
-from fairspark.pipeline.layout import TABLES, Written, folder_of, key_of
+from fairspark.pipeline.layout import TABLES, Written, conformed, folder_of, key_of
 from fairspark.pipeline.periods import MAX_PERIODS
 
 _TALLIES_AT_ONCE = 31
@@ -59,7 +59,14 @@ class _SparkBackend(ABC):
                 keys = [f"{run_id} {period}" for period, run_id in runs.items()]
                 is_current = F.concat_ws(" ", "run_id", "period").isin(keys)
                 frame = frame.where(F.col("period").isin(list(runs)) & is_current)
-            return collect(frame.select(*map(quoted, schema.names))).cast(schema)
+            present = [name for name in schema.names if name in frame.columns]
+            return conformed(collect(frame.select(*map(quoted, present))), table)
+
+
+def _declared(schema: pa.Schema) -> str:
+    return ", ".join(
+        f"{quoted(field.name)} {field.dataType.simpleString()}" for field in from_arrow_schema(schema)
+    )
 
 
 class UriBackend(_SparkBackend):
@@ -95,6 +102,7 @@ class CatalogBackend(_SparkBackend):
         with readable_errors("create the store's tables"):
             if not get_session().catalog.tableExists(self._name("runs")):  # The last to be made.
                 self._create()
+            self._add_columns()
         super().write(name, run_id, tables)
 
     def _create(self) -> None:
@@ -102,19 +110,34 @@ class CatalogBackend(_SparkBackend):
         # A dynamic overwrite stages each job apart. Plain appends share a folder, and spoil each other.
         staging = "OPTIONS (partitionOverwriteMode 'dynamic')" if self._stages_apart() else ""
         for table, schema in TABLES.items():
-            columns = [f"{quoted(f.name)} {f.dataType.simpleString()}" for f in from_arrow_schema(schema)]
             session.sql(
                 f"CREATE TABLE IF NOT EXISTS {self._name(f'{table}_log')} "
-                f"({', '.join(columns)}, run string, gate string) "
+                f"({_declared(schema)}, run string, gate string) "
                 f"USING {session.conf.get('spark.sql.sources.default')} {staging} PARTITIONED BY (run, gate)"
             )
+        self._create_views("CREATE VIEW IF NOT EXISTS")
+
+    def _add_columns(self) -> None:
+        """Bring tables of an earlier format up to this one. Their rows stay, with null in the new columns."""
+        session, is_changed = get_session(), False
+        for table, schema in TABLES.items():
+            own = self._name(f"{table}_log")
+            present = session.table(own).columns
+            if lacking := [field for field in schema if field.name not in present]:
+                session.sql(f"ALTER TABLE {own} ADD COLUMNS ({_declared(pa.schema(lacking))})")
+                is_changed = True
+        if is_changed:
+            self._create_views("CREATE OR REPLACE VIEW")
+
+    def _create_views(self, verb: str) -> None:
+        session = get_session()
         newest = (
             f"SELECT name, period, max(run_id) AS run_id FROM {self._name('runs_log')} GROUP BY name, period"
         )
         for table, schema in TABLES.items():
             try:
                 session.sql(
-                    f"CREATE VIEW IF NOT EXISTS {self._name(table)} AS "
+                    f"{verb} {self._name(table)} AS "
                     f"SELECT {', '.join(map(quoted, schema.names))} FROM {self._name(f'{table}_log')} "
                     f"JOIN ({newest}) USING (name, period, run_id)"
                 )

@@ -8,9 +8,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairspark.engines.rows import NUMBER_PATTERN
 from fairspark.engines.spark_session import quoted, readable_errors, refuse
-from fairspark.values import UNKNOWN
+from fairspark.values import NUMBER_PATTERN, UNKNOWN_WORDS
 
 
 def compared_with_numbers(frame: DataFrame, where: str | None) -> list[str]:
@@ -48,6 +47,6 @@ def _as_number(name: str) -> Column:
     return (
         F.when(is_long, too_long)
         .when(text.rlike(NUMBER_PATTERN), text.cast("double"))
-        .when(~F.lower(text).isin(*UNKNOWN), refusal)
+        .when(~F.lower(text).isin(*UNKNOWN_WORDS), refusal)
         .alias(name)
     )

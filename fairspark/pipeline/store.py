@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairspark.errors import ConfigError, InputError, MergeError
+from fairspark.errors import ConfigError, InputError, MergeError, listing
 from fairspark.pipeline.folder_store import FolderBackend
 from fairspark.pipeline.layout import FORMAT_VERSION, TABLES, URI, VERDICT_FIELDS, Backend
 from fairspark.pipeline.periods import Period, as_period, in_words, is_within
 from fairspark.results import Audit
-from fairspark.spec import Spec
+from fairspark.spec import ANSWER_ROLES, Spec
 from fairspark.tally import Tally
+from fairspark.values import fold_answer
 from fairspark.version import __version__
 
 Run = dict[str, Any]
@@ -49,6 +50,7 @@ class Store:
         known = _spec_of(name, runs) or entries[0][1].spec
         for _, tally, _ in entries:
             _refuse_change(name, known, tally.spec)
+        _refuse_other_negatives(name, runs, [(period, tally) for period, tally, _ in entries])
         now = datetime.now(timezone.utc)
         run_id = _run_id(now, [run["run_id"] for run in runs.values()])
         tables: dict[str, dict[str, pa.Table]] = {table: {} for table in TABLES}
@@ -57,7 +59,8 @@ class Store:
             keys["fingerprint"] = tally.spec.fingerprint
             cells = tally.to_arrow()
             run = {"saved_at": now, "rows": tally.rows, "cells": len(cells), "version": __version__}
-            run |= {"spec": tally.spec.model_dump_json(), **_judgement(audit)}
+            run |= {"spec": tally.spec.model_dump_json(), "negatives": json.dumps(tally.negatives)}
+            run |= _judgement(audit)
             rows = {"tallies": cells, "verdicts": _verdicts(audit), "runs": pa.Table.from_pylist([run])}
             for table, own in rows.items():
                 for key, value in keys.items():
@@ -186,6 +189,23 @@ def _refuse_change(name: str, stored: Spec, new: Spec) -> None:
             f"{name!r} is stored under another spec, so the counts would not add: {'; '.join(differences)}. "
             "Use a new name and backfill it. A change of checks needs neither."
         )
+
+
+def _refuse_other_negatives(name: str, runs: dict[str, Run], new: Sequence[tuple[str, Tally]]) -> None:
+    """Periods that do not add must not be stored together, whether or not one window holds them."""
+    negatives = {period: json.loads(run["negatives"] or "{}") for period, run in runs.items()}
+    negatives |= {period: tally.negatives for period, tally in new}
+    for role in ANSWER_ROLES:
+        taken = {
+            fold_answer(own[role]): (own[role], period) for period, own in negatives.items() if role in own
+        }
+        if len(taken) > 1:
+            found = listing([f"{value!r} in period {period}" for value, period in taken.values()])
+            raise MergeError(
+                f"the periods of {name!r} would take different values for the negative {role}: {found}. "
+                f"List those that count as 0 in `negative_{role}`, "
+                "and those that mean unknown in `missing_values`."
+            )
 
 
 def _judgement(audit: Audit | None) -> Run:

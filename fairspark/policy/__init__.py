@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairspark.engines.table import is_spark_frame
+from fairspark.engines.frames import as_frame, is_pandas_on_spark, is_spark_frame
 from fairspark.errors import ConfigError, InputError, suggest
 from fairspark.measures.intervals import divide
 from fairspark.measures.panel import ALL_SEGMENTS, Panels, join, require
@@ -21,6 +21,11 @@ from fairspark.report.saving import save
 from fairspark.settings import as_tuple
 from fairspark.spec import JOINER
 from fairspark.values import fold
+
+# A decision takes none of these columns.
+_NOT_APPLIED: dict[str, Any] = dict.fromkeys(
+    ["decision", "positive_decision", "negative_decision", "label", "positive_label", "negative_label"]
+) | {"weight": None, "weight_kind": None}
 
 
 class Policy:
@@ -57,6 +62,8 @@ class Policy:
         """
         if not isinstance(seed, Integral) or not isinstance(key, str):
             raise ConfigError("`key` must be the name of one column, and `seed` a whole number.")
+        if is_pandas_on_spark(data):
+            return self.apply(as_frame(data), key=key, seed=seed, column=column).pandas_api()
         if not (is_spark_frame(data) or isinstance(data, pd.DataFrame | pa.Table)):
             raise InputError(
                 f"cannot apply a policy to a {type(data).__name__}. "
@@ -78,7 +85,8 @@ class Policy:
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The policy as JSON, which is also written to `path` if given."""
-        return save(json.dumps(self._rules.model_dump(mode="json"), allow_nan=False, indent=2) + "\n", path)
+        fields = self._rules.model_dump(mode="json", exclude_unset=True)  # One of format 1 stays as it was.
+        return save(json.dumps(fields, allow_nan=False, indent=2) + "\n", path)
 
     @classmethod
     def from_json(cls, source: str | os.PathLike[str]) -> "Policy":
@@ -90,9 +98,9 @@ class Policy:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read a policy from {where}: {error}.") from None
         version = fields.get("format_version") if isinstance(fields, dict) else None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{where} is no policy of format {FORMAT_VERSION}: its `format_version` is {version!r}. "
+                f"{where} is no policy of format 1 to {FORMAT_VERSION}: its `format_version` is {version!r}. "
                 "A later format needs a later fairspark."
             )
         return cls(Rules(**fields))
@@ -136,6 +144,7 @@ def best_policy(
             rules.append(Rule(segment=segment, group=group, cost=best.cost, **mixture, **expected))
     if not rules:
         raise InputError("there are no rows to find thresholds from.")
+    applied = spec.narrowed(groups=[columns], **_NOT_APPLIED)
     return Policy(
         Rules(
             format_version=FORMAT_VERSION,
@@ -143,8 +152,7 @@ def best_policy(
             score=spec.score,
             columns=columns,
             segments=spec.segments,
-            bands={name: edges for name, edges in spec.bands.items() if name in spec.segments + columns},
-            missing_values=spec.missing_values,
+            **applied.model_dump(include={"bands", "missing_values", "merge_groups"}),
             rules=rules,
         )
     )

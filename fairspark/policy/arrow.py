@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspark.engines.arrow import columns_of, from_pandas
+from fairspark.engines.arrow import columns_of
 from fairspark.engines.columns import find_column
+from fairspark.engines.frames import from_pandas
 from fairspark.engines.members import members_of
 from fairspark.files.typed import leaves
 from fairspark.policy.rules import DRAW_DIGITS, Rules, null_keys, unfit_key
@@ -21,7 +22,7 @@ def decide(rules: Rules, table: pd.DataFrame | pa.Table, key: str, seed: int) ->
     columns, keys = columns_of(table, spec), _keys(table, key)
     members, numbers = members_of(spec, [column.combine_chunks() for column in columns])
     score = numbers[rules.score]
-    thresholds, limits = rules.steps(members, score.is_float32)
+    thresholds, limits = rules.steps(members, score)
 
     accepted = score.values >= thresholds[members.group, 0]
     # Only a score between a group's thresholds needs its draw.

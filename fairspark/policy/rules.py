@@ -1,5 +1,6 @@
 """A policy as data: what its JSON file holds, and how a row's rule is found and used."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -9,15 +10,16 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from fairspark.checks.wording import some
 from fairspark.engines.members import Members
+from fairspark.engines.rows import NumberColumn
 from fairspark.errors import InputError, listing
 from fairspark.grouping import Floats
 from fairspark.measures.panel import Name, join
 from fairspark.measures.thresholds import Goal
-from fairspark.settings import Settings
-from fairspark.spec import JOINER, Spec
-from fairspark.values import fold
+from fairspark.settings import Merges, MissingValues, Settings
+from fairspark.spec import Spec
+from fairspark.values import fold, fold_name
 
-FORMAT_VERSION: Literal[1] = 1
+FORMAT_VERSION = 2
 MOST_THRESHOLDS = 3
 
 # A row's draw is a whole number from the first digits of the SHA-256 of "<seed>:<key>".
@@ -56,25 +58,31 @@ class Rule(Settings):
 
 
 class Rules(Settings):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     goal: Goal
     score: str
     columns: tuple[str, ...] = Field(min_length=1)
     segments: tuple[str, ...]
     bands: dict[str, tuple[float, ...]]
-    missing_values: tuple[str, ...]
+    missing_values: MissingValues
+    merge_groups: Merges = Field(default_factory=dict)  # Format 1 has none.
     rules: tuple[Rule, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _has_one_rule_a_group(self) -> "Rules":
         shapes = {(len(rule.segment), len(rule.group)) for rule in self.rules}
-        if shapes != {(len(self.segments), len(self.columns))} or len(self._numbers) < len(self.rules):
+        names = {tuple(map(fold, rule.segment + rule.group)) for rule in self.rules}
+        if shapes != {(len(self.segments), len(self.columns))} or len(names) < len(self.rules):
             raise ValueError("each rule must name a group of its own, by one value for each column")
         return self
 
     @cached_property
-    def _numbers(self) -> dict[Name, int]:
-        return {tuple(map(fold, rule.segment + rule.group)): n for n, rule in enumerate(self.rules)}
+    def _by_name(self) -> dict[Name, list[Rule]]:
+        """Format 1 may have a rule for the code 5 and another for 5.0, which are one group."""
+        found = defaultdict(list)
+        for rule in self.rules:
+            found[tuple(map(fold_name, rule.segment + rule.group))].append(rule)
+        return found
 
     @property
     def spec(self) -> Spec:
@@ -84,32 +92,35 @@ class Rules(Settings):
             score=self.score,
             bands=self.bands,
             missing_values=self.missing_values,
+            merge_groups=self.merge_groups,
             resolution=0,
         )
 
-    def steps(self, members: Members, is_float32: bool) -> tuple[Floats, Floats]:
+    def steps(self, members: Members, score: NumberColumn) -> tuple[Floats, Floats]:
         """Each group's thresholds, and the draws below which each is used, padded to equal length."""
         thresholds = np.empty((len(members.names), MOST_THRESHOLDS))
         limits = np.full(thresholds.shape, float(DRAWS))
         for place, rule in enumerate(self._rules_of(members)):
             thresholds[place] = np.pad(rule.thresholds, (0, MOST_THRESHOLDS - len(rule.thresholds)), "edge")
             limits[place, : len(rule.thresholds) - 1] = np.cumsum(rule.probabilities[:-1]) * DRAWS
-        with np.errstate(over="ignore"):  # Scores are compared in their own type, as in a scan.
-            return thresholds.astype(np.float32 if is_float32 else float).astype(float), limits
+        return score.rounded(thresholds), limits
 
     def _rules_of(self, members: Members) -> Sequence[Rule]:
-        numbers = [self._numbers.get(tuple(map(fold, name)), -1) for name in members.names]
-        unseen = [
-            f"{join(name)!r:.60} ({some(rows, 'row')})"
-            for name, rows, number in zip(members.names, members.rows.tolist(), numbers, strict=True)
-            if number < 0
-        ]
-        if unseen:
-            raise InputError(
-                f"the policy has no rule for {JOINER.join(self.segments + self.columns)} {listing(unseen)}. "
-                "Solve it again on a table that has them, or decide those rows another way."
-            )
-        return [self.rules[number] for number in numbers]
+        found = [self._by_name.get(tuple(map(fold_name, name)), []) for name in members.names]
+        for has_fault, fault in (
+            (lambda rules: not rules, "no rule"),
+            (lambda rules: rules[1:], "two rules"),
+        ):
+            if groups := [
+                f"{join(name)!r:.60} ({some(rows, 'row')})"
+                for name, rows, rules in zip(members.names, members.rows.tolist(), found, strict=True)
+                if has_fault(rules)
+            ]:
+                raise InputError(
+                    f"the policy has {fault} for {self.spec.attributes[0]} {listing(groups)}. "
+                    "Solve it again on a table that has them, or decide those rows another way."
+                )
+        return [rules[0] for rules in found]
 
 
 def null_keys(key: str, rows: int) -> InputError:

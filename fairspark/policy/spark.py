@@ -28,7 +28,7 @@ def with_decisions(rules: Rules, source: DataFrame, key: str, seed: int, column:
         raise null_keys(key, found.flagged)
 
     score = found.numbers[rules.score]
-    thresholds, limits = rules.steps(found.members, score.is_float32)
+    thresholds, limits = rules.steps(found.members, score)
     frame = found.frame.selectExpr("*", f"{found.lookup(np.arange(len(limits)))} AS rule")
 
     def of_rule(values: np.ndarray) -> Sql:

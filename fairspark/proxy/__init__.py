@@ -18,14 +18,18 @@ def proxies(
     group: str | Sequence[str],
     features: str | Sequence[str],
     bands: Mapping[str, Sequence[float]] | None = None,
+    missing_values: Any = (),
+    merge_groups: Mapping[str, Mapping[Any, Any]] | None = None,
     sample_rows: int | None = None,
     seed: int = 0,
 ) -> Proxies:
     """How well each feature, and all together, tell a group from the rest, on rows held out from fitting.
 
-    `data` is anything that `audit` takes. `group` is a column, or several for an intersection, and
-    `bands` cuts up a numeric one. A table of over `sample_rows` rows (100,000, or fewer with over 200
-    features) is sampled, so that small groups are kept whole. It is read three times at most.
+    `data` is anything that `audit` takes. `group` is a column, or several for an intersection.
+    `bands`, `missing_values` and `merge_groups` name its groups, as in a `Spec`. A table of over
+    `sample_rows` rows (100,000, or fewer with over 200 features) is sampled, so that small groups are kept
+    whole. It is read three times at most.
     """
-    request = Request(group=group, features=features, bands=bands or {}, sample_rows=sample_rows, seed=seed)
+    naming = {"bands": bands or {}, "missing_values": missing_values, "merge_groups": merge_groups or {}}
+    request = Request(group=group, features=features, **naming, sample_rows=sample_rows, seed=seed)
     return Proxies(request, draw(open_source(data, request), request))

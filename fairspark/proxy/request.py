@@ -8,7 +8,7 @@ from pydantic import Field
 from fairspark.engines.columns import find_column, find_columns
 from fairspark.errors import ConfigError, InputError
 from fairspark.files import ColumnPath
-from fairspark.settings import Names, Settings
+from fairspark.settings import Merges, MissingValues, Names, Settings
 from fairspark.spec import Spec
 
 MAX_FEATURES = 1_000
@@ -19,13 +19,22 @@ class Request(Settings):
     group: Names = Field(min_length=1)
     features: Names = Field(min_length=1, max_length=MAX_FEATURES)
     bands: dict[str, tuple[float, ...]]
+    missing_values: MissingValues = ()
+    merge_groups: Merges = Field(default_factory=dict)
     sample_rows: int | None = Field(ge=1_000, le=5_000_000)
     seed: int
 
     @property
     def spec(self) -> Spec:
         """One that names the groups and nothing else. A user's own spec could not do without a decision."""
-        checked = Spec(groups=[self.group], bands=self.bands, decision=self.group[0])
+        missing = self.missing_values
+        checked = Spec(
+            groups=[self.group],
+            decision=self.group[0],
+            bands=self.bands,
+            missing_values=missing if isinstance(missing, dict) else dict.fromkeys(self.group, missing),
+            merge_groups=self.merge_groups,
+        )
         return checked.model_copy(update={"decision": None})
 
     @property

@@ -19,7 +19,7 @@ from fairspark.proxy.sampling import TESTING, Sample
 from fairspark.proxy.single import Encoding
 from fairspark.report.json import records
 from fairspark.report.saving import save
-from fairspark.report.vega import shorten
+from fairspark.report.vega import printable, shorten
 from fairspark.version import __version__
 
 _FIGURES = {"group": object, "auc": float, "lower": float, "upper": float}
@@ -101,7 +101,9 @@ class Proxies:
         title = "AUC on held-out rows, with 95% interval (0.5 is chance)"
         interval = steps.mark_rule().encode(x=alt.X("lower:Q", scale=scale, title=title), x2="upper:Q")
         line = steps.mark_line(point=True, orient="horizontal").encode(x=alt.X("auc:Q", title=title))
-        return (interval + line).properties(width=420, title=f"How well features reveal {self.attribute}")
+        return (interval + line).properties(
+            width=420, title=f"How well features reveal {printable(self.attribute)}"
+        )
 
     def problems(self) -> tuple[Problem, ...]:
         """What stands in the way of a clean pass."""
@@ -109,15 +111,15 @@ class Proxies:
         undefined = [groups[number] for number in np.flatnonzero(np.isnan(self.area.value)).tolist()]
         if len(groups) - len(undefined) < 2:
             text = "It takes two named groups of two rows or more." if self.rows else "There are no rows."
-            found.append(Problem(text, blocks=True))
+            found.append(Problem(text, "blocking"))
         elif undefined:
-            found.append(Problem(f"It is undefined for {listing(undefined)}.", blocks=False))
+            found.append(Problem(f"It is undefined for {listing(undefined)}.", "warning"))
         if self._empty:
             text = f"No sampled row has a value of {listing(self._empty)}."
-            found.append(Problem(text, blocks=len(self._empty) == len(self._names)))
+            found.append(Problem(text, "blocking" if len(self._empty) == len(self._names) else "warning"))
         if self._unaided:
             text = f"Too many values to count in {listing(self._unaided)}: the AUC may be higher."
-            found.append(Problem(text, blocks=False))
+            found.append(Problem(text, "warning"))
         return tuple(found)
 
     def verdict(self, limit: ProxyLimit) -> ProxyVerdict:

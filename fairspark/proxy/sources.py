@@ -11,16 +11,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspark.engines.arrow import from_pandas, wanted_columns
+from fairspark.engines.arrow import wanted_columns
+from fairspark.engines.frames import as_frame, from_pandas, is_spark_frame
 from fairspark.engines.members import members_of
-from fairspark.engines.table import Table, is_spark_frame
+from fairspark.engines.table import Table
 from fairspark.errors import unwrap
 from fairspark.files import Files, Wanted, open_files
 from fairspark.files.typed import leaves
 from fairspark.grouping import Array, Floats
 from fairspark.measures.panel import Name, Panels
 from fairspark.proxy.request import Request
-from fairspark.values import fold
+from fairspark.values import fold_name
 
 _BATCH_ROWS = 1 << 20
 _MAX_THREADS = 4  # Each holds a batch of every feature.
@@ -51,6 +52,7 @@ class Source(Protocol):
 
 
 def open_source(data: Any, request: Request) -> Source:
+    data = data if isinstance(data, Files | str | os.PathLike) else as_frame(data)
     if is_spark_frame(data) or (isinstance(data, str) and "://" in data):
         from fairspark.proxy.spark_source import SparkSource
 
@@ -60,8 +62,6 @@ def open_source(data: Any, request: Request) -> Source:
         data = open_files(data, names)
     elif isinstance(data, pd.DataFrame):
         data = from_pandas(data, names)
-    elif hasattr(data, "__arrow_c_stream__"):
-        data = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
     return ArrowSource(data, request)
 
 
@@ -77,13 +77,13 @@ class ArrowSource:
         )
         panel = Panels(unwrap(table.tallies([self._spec])[0])).pooled[0]
         self.names, self.rows = panel.values, panel.per_group("rows").astype(np.int64)
-        self._numbers = {tuple(map(fold, name)): number for number, name in enumerate(self.names)}
+        self._numbers = {tuple(map(fold_name, name)): number for number, name in enumerate(self.names)}
 
     def _read(self, reader: Reader, features: Sequence[int]) -> Iterator[tuple[Array, list[pa.Array]]]:
         keys = len(self._group_columns)
         for batch in reader([*self._group_columns, *(self._features[place] for place in features)]):
             members, _ = members_of(self._spec, batch[:keys])
-            numbers = np.array([self._numbers[tuple(map(fold, name))] for name in members.names])
+            numbers = np.array([self._numbers[tuple(map(fold_name, name))] for name in members.names])
             yield numbers[members.group], batch[keys:]
 
     def sample(self, chances: Floats, seed: int) -> tuple[Array, list[list[pa.Array]]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairspark.checks import wording
-from fairspark.checks.lineup import SMALL_GROUP
+from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import count, percent
 from fairspark.errors import listing
@@ -35,9 +35,7 @@ class Section:
         columns = [each for each in self._by_measure.values() if not each[0].check.pools_segments]
         if not (self.focus.spec.segments and self.focus.view.source.groups and columns):
             return None
-        segments = list(
-            dict.fromkeys(v.segment for v in self.focus.all_verdicts if not v.check.pools_segments)
-        )
+        segments = list(dict.fromkeys(v.segment for v in self.focus.all_verdicts if not v.pools_segments))
         by_segment = [{verdict.segment: verdict for verdict in column} for column in columns]
         rows = [
             Row(segment, [self._verdict_cell(column[segment]) for column in by_segment])
@@ -63,7 +61,7 @@ class Section:
     def rate_figures(self) -> Iterator[Figure]:
         focus, disclosure = self.focus, self.focus.disclosure
         notable = [v for v in focus.all_verdicts if v.measure in focus.checked and v.status != "pass"]
-        views = dict.fromkeys(map(disclosure.view_of, notable))
+        views = dict.fromkeys(disclosure.view_of(v) for v in notable if not v.pools_segments)
         segments = [view for view in views if view is not focus.view][:_MOST_SEGMENT_CHARTS]
         for view in segments:
             segment = Focus(disclosure, view, focus)

@@ -10,7 +10,7 @@ from fairspark.report import curve_charts, rate_charts
 from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import Focus
 from fairspark.report.trend import Trend
-from fairspark.report.vega import THEME
+from fairspark.report.vega import THEME, drawable
 from fairspark.settings import as_tuple
 from fairspark.spec import JOINER
 
@@ -57,7 +57,7 @@ def altair_chart(
         raise ConfigError(
             f"the {kind} chart of {name!r} has too few groups or rows to draw. {disclosure.note}".strip()
         )
-    return alt.Chart.from_dict(chart | {"config": THEME})
+    return alt.Chart.from_dict(drawable(chart) | {"config": THEME})
 
 
 def _focus(disclosure: Disclosure, attribute: str, segment: str | None) -> Focus:

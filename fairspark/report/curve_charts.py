@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairspark.checks.lineup import SMALL_GROUP
+from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.wording import measure_title
 from fairspark.grouping import Array
 from fairspark.measures.outcomes import is_probability, outcome_rates_frame

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fairspark.checks import wording
-from fairspark.checks.lineup import POOLED_NAME, SMALL_GROUP
-from fairspark.checks.verdict import Gap, Problem, Verdict, worst_first
+from fairspark.checks.plan import POOLED_NAME
+from fairspark.checks.verdict import Breach, Coverage, Gap, Problem, Verdict, worst_first
 from fairspark.errors import ConfigError
 from fairspark.measures.intervals import SHARE_COLUMNS
-from fairspark.measures.panel import Panel
+from fairspark.measures.panel import Panel, Panels
 from fairspark.report.hidden_gaps import has_small_side, in_place_of
 from fairspark.report.suppression import cells_of, hidden_cells
 from fairspark.report.verdict_table import verdicts_frame
@@ -32,16 +32,30 @@ class Disclosure:
     Statuses never change. A limit of 0 hides nothing.
     """
 
-    def __init__(self, audit: "Audit", min_group_shown: int = MIN_GROUP_SHOWN) -> None:
+    def __init__(
+        self, audit: "Audit", min_group_shown: int = MIN_GROUP_SHOWN, panels: Panels | None = None
+    ) -> None:
+        """`panels` are of the same people by more attributes, where other results show those."""
+        panels = panels or audit.panels
         if not isinstance(min_group_shown, int | np.integer) or min_group_shown < 0:
             raise ConfigError(f"`min_group_shown` must be a whole number from 0, not {min_group_shown!r}.")
         self.audit, self.min_group_shown = audit, min_group_shown
-        self._hidden = hidden_cells(audit.panels, min_group_shown)
+        self._hidden = hidden_cells(panels, min_group_shown)
         self.shows_total = () not in self._hidden
-        self.pooled = [self._view(panel, False) for panel in audit.panels.pooled]
-        segments = audit.panels.by_segment if audit.spec.segments else []
+        self.pooled = [self._view(panel, False) for panel in panels.pooled]
+        segments = panels.by_segment if audit.spec.segments else []
         self.by_segment = [self._view(panel, True) for panel in segments] or self.pooled
         self._views = {(view.source.segment, view.source.attribute): view for view in self.by_segment}
+        self._anywhere = {view.source.attribute: self._in_any_segment(view) for view in self.pooled}
+
+    def _in_any_segment(self, whole: View) -> View:
+        """Hides each group that any segment hides, for figures that are sums over some segments."""
+        views = [
+            whole,
+            *(view for view in self.by_segment if view.source.attribute == whole.source.attribute),
+        ]
+        hidden = frozenset[str]().union(*(view.hidden for view in views))
+        return View(whole.source, hidden, whole.small, not hidden)
 
     def _view(self, panel: Panel, is_segment: bool) -> View:
         if not self._hidden:
@@ -61,6 +75,8 @@ class Disclosure:
         return own
 
     def view_of(self, verdict: Verdict) -> View:
+        if verdict.is_of_small_segments:
+            return self._anywhere[verdict.attribute]
         whole = self.pooled[self.audit.spec.attributes.index(verdict.attribute)]
         own = None if verdict.check.pools_segments else self._views.get((verdict.segment, verdict.attribute))
         return own or whole
@@ -99,6 +115,8 @@ class Disclosure:
 
     def verdict(self, verdict: Verdict) -> tuple[Verdict, str]:
         """The verdict with only the evidence that may be shown, and its message."""
+        if self._anywhere[verdict.attribute].hidden:
+            verdict = replace(verdict, evidence=replace(verdict.evidence, coverage=self.coverage(verdict)))
         view, evidence = self.view_of(verdict), verdict.evidence
         if not view.hidden:
             return verdict, wording.sentence(verdict)
@@ -114,6 +132,8 @@ class Disclosure:
             surest=surest if gap else None,
             largest_difference=evidence.largest_difference if is_largest else np.nan,
             problems=tuple(dict.fromkeys(self._problem(each, verdict) for each in evidence.problems)),
+            beyond=self._breaches(evidence.beyond, verdict),
+            real=self._breaches(evidence.real, verdict),
         )
         concealed = replace(verdict, evidence=safe, rates=None)
         if gap or not evidence.gap:
@@ -124,19 +144,35 @@ class Disclosure:
             concealed, *in_place_of(evidence.gap, verdict, view, self.min_group_shown)
         )
 
+    def coverage(self, verdict: Verdict) -> Coverage:
+        """Exact counts of who was left out could be those of a hidden group."""
+        coverage, view = verdict.evidence.coverage, self._anywhere[verdict.attribute]
+        if not (view.hidden and coverage.total > 0):
+            return coverage
+        people = view.source.people.sum() if view.source.is_sampled else coverage.total
+        return coverage.rounded(self.min_group_shown / people)
+
+    def _breaches(self, breaches: tuple[Breach, ...], verdict: Verdict) -> tuple[Breach, ...]:
+        """Naming either side would tell which way a small group leans."""
+        panel = verdict.plan.panel
+        small = {panel.groups[number] for number in np.flatnonzero(panel.people < self.min_group_shown)}
+        return tuple(breach for breach in breaches if small.isdisjoint(breach))
+
     def _may_show(self, gap: Gap, verdict: Verdict) -> bool:
         view = self.view_of(verdict)
         if gap.sides is None:  # Mutual information is a function of every group's counts.
             return False
         names = {side.group for side in gap.sides}
-        if POOLED_NAME in names and not view.is_summed_by(verdict, SMALL_GROUP):
+        if POOLED_NAME in names and not view.is_summed_by(verdict, in_pool=True):
             return False
         return names.isdisjoint(view.hidden)
 
     def _problem(self, problem: Problem, verdict: Verdict) -> Problem:
         """That a small group's rate is undefined says that it has nobody with some outcome."""
         view = self.view_of(verdict)
-        if not problem.blocks and _mentions(problem.text, view.small):
+        if problem.tells_answers:
+            return replace(problem, text="The groups could not be told apart.")
+        if problem.effect == "warning" and _mentions(problem.text, view.small):
             return replace(problem, text="Some groups, a small one among them, could not be judged in full.")
         if not view.is_summed_by(verdict) and (verdict.check.exclude or not view.shows_total):
             return replace(problem, text=re.sub(r"^[\d.]+% of rows", "Many rows", problem.text))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fairspark.checks.base import Check
-from fairspark.checks.lineup import SMALL_GROUP
+from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import measure_title
 from fairspark.grouping import Floats
@@ -66,7 +66,7 @@ class Focus:
         found: dict[str, Check] = {}
         for verdict in (*self.verdicts, *self.all_verdicts):
             is_of_decisions = verdict.measure in RATES and verdict.check.judged_on(self.spec) == "decision"
-            if (is_of_decisions or verdict.measure == "auc") and not verdict.check.pools_segments:
+            if (is_of_decisions or verdict.measure == "auc") and not verdict.pools_segments:
                 found.setdefault(verdict.measure, verdict.check)
         return found
 

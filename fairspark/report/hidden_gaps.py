@@ -18,7 +18,7 @@ def in_place_of(gap: Gap, verdict: Verdict, view: View, fewest: int) -> tuple[st
     measure = wording.measure_title(verdict.measure)
     if gap.sides is None:
         return f"the {measure} is hidden, as it would give a small group away", ""
-    sides = _shown_sides(gap, verdict, view)
+    sides = [] if verdict.is_of_small_segments else _shown_sides(gap, verdict, view)
     if has_small_side(gap, fewest):  # Naming either side would tell which way the small group leans.
         cause = "a small group is the cause, as " * _is_within_without_small(gap, verdict, fewest)
         clause = (

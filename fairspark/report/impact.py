@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import apart_from, count, percent
 from fairspark.errors import FairsparkError, attempt
 from fairspark.measures.impact import FOUR_FIFTHS, impact_frame
@@ -14,6 +15,7 @@ from fairspark.measures.panel import ALL_SEGMENTS
 from fairspark.report.blocks import Cell, Row, Table, more
 from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import MOST_ROWS
+from fairspark.report.impact_notes import differences_from
 from fairspark.report.view import View
 
 _MOST_ROWS, _MOST_SEGMENT_TABLES = 40, 12
@@ -22,6 +24,9 @@ _MOST_ROWS, _MOST_SEGMENT_TABLES = 40, 12
 def impact_tables(disclosure: Disclosure, exclude_under: float | None) -> Iterator[Table]:
     """Selection rates and scoring rates, as far as the spec allows: of the whole table, then by segment."""
     audit = disclosure.audit
+    shown: dict[str, list[Verdict]] = {attribute: [] for attribute in audit.spec.attributes}
+    for verdict in (each for each in audit.judged if each.measure == "acceptance_rate"):
+        shown[verdict.attribute].append(disclosure.verdict(verdict)[0])
     for on in ["decision"] * audit.spec.has_decision + ["score"] * (audit.spec.score is not None):
         source = attempt(partial(audit.impact.basis, on))
         if isinstance(source, FairsparkError):
@@ -35,7 +40,10 @@ def impact_tables(disclosure: Disclosure, exclude_under: float | None) -> Iterat
         parts.sort(key=lambda part: -part[1].shortfall[~part[0].hides(part[1].group)].sum())
         for view, frame in (*whole, *parts[:_MOST_SEGMENT_TABLES]):
             if len(frame):
-                yield _table(view, frame, exclude_under)
+                table = _table(view, frame, exclude_under)
+                if frame.highest_group.iloc[0] not in view.hidden:
+                    table.notes.extend(differences_from(shown[view.source.attribute], frame))
+                yield table
         if notes := more(len(parts), _MOST_SEGMENT_TABLES, "segment table", "impact_ratios()"):
             yield Table([], [], notes=notes)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _TABLES = (
     "verdicts",
+    "gaps",
     "findings",
     "rates",
     "outcome_rates",
@@ -50,6 +51,7 @@ def to_json(audit: "Audit") -> str:
         "about": audit.about,
         "spec": audit.spec.model_dump(mode="json"),
         "fingerprint": audit.spec.fingerprint,
+        "negatives": audit.tally.negatives,
         "checks": [check.model_dump(mode="json") for check in audit.checks],
         **{
             name: [] if isinstance(table, ConfigError) else records(unwrap(table))

@@ -4,17 +4,16 @@ from datetime import datetime, timezone
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from fairspark.checks import wording
 from fairspark.errors import listing
-from fairspark.measures.rates import coverage_frame
 from fairspark.report.attribute import Section
-from fairspark.report.blocks import Cell, Figure, Row, Table, more, render
+from fairspark.report.blocks import Figure, render
 from fairspark.report.costs import cost_section
+from fairspark.report.coverage import compared_table, lacking_tables
 from fairspark.report.disclosure import Disclosure
-from fairspark.report.focus import MOST_ROWS, Focus
+from fairspark.report.focus import Focus
 from fairspark.report.impact import impact_tables
 from fairspark.report.options import PageOptions
 from fairspark.report.summary import Summary
@@ -26,12 +25,6 @@ if TYPE_CHECKING:
     from fairspark.results import Audit
 
 MOST_CHARTED = 4
-_LACKS = {
-    "missing_decision": "No decision",
-    "missing_label": "No label",
-    "missing_score": "No score",
-    "infinite_score": "Infinite score",
-}
 _RULES = {
     "significant": "A check fails when a gap is beyond its tolerance and sampling noise cannot explain that "
     "the groups differ, allowing for the number of comparisons. A gap beyond the tolerance that noise can "
@@ -64,7 +57,8 @@ def page(audit: "Audit", history: pd.DataFrame | None, **given: Any) -> str:
         most_charted=MOST_CHARTED,
         impact=list(impact_tables(disclosure, options.exclude_under)) if options.has_impact_ratios else None,
         costs=None if costs is None else cost_section(focuses[:MOST_CHARTED], costs),
-        coverage=_coverage(disclosure),
+        compared=compared_table(disclosure),
+        coverage=lacking_tables(disclosure),
         trend=None if history is None else _trend(Trend(disclosure, history)),
         about={
             **about,
@@ -72,7 +66,12 @@ def page(audit: "Audit", history: pd.DataFrame | None, **given: Any) -> str:
             "version": f"fairspark {__version__}",
             "made": f"{made:%Y-%m-%d %H:%M} UTC",
         },
-        spec={**_settings(spec), "groups": ", ".join(spec.attributes), "fingerprint": spec.fingerprint},
+        spec={
+            **_settings(spec),
+            **{f"taken as the negative {role}": value for role, value in audit.tally.negatives.items()},
+            "groups": ", ".join(spec.attributes),
+            "fingerprint": spec.fingerprint,
+        },
         checks=[(wording.criterion_title(check), _check_text(check)) for check in audit.checks],
         rules={check.rule: _RULES[check.rule] for check in audit.checks},
     )
@@ -89,29 +88,8 @@ def _settings(settings: Settings, *always: str) -> dict[str, str]:
 
 
 def _check_text(check: Settings) -> str:
-    settings = _settings(check, "rule", "alpha", "severity")
+    settings = _settings(check, "rule", "alpha", "min_coverage", "severity")
     return " · ".join(f"{name} {value}" for name, value in settings.items())
-
-
-def _coverage(disclosure: Disclosure) -> list[Table]:
-    """A table for each attribute, of the groups in which some rows lack a value."""
-    tables = []
-    for view in disclosure.pooled:
-        frame = coverage_frame([view.panel])
-        lacks = [name for name in _LACKS if frame[name].any()]
-        worst = np.argsort(-(frame[lacks].sum(axis=1) / frame.rows).to_numpy(float), kind="stable")
-        listed = [
-            Row(row["group"], [Cell(f"{row['rows']:,}"), *(_lack(row[name], row["rows"]) for name in lacks)])
-            for row in frame.iloc[np.sort(worst[:MOST_ROWS])].to_dict("records")
-        ]
-        if lacks:
-            headings = [view.source.attribute, "Rows", *(_LACKS[name] for name in lacks)]
-            tables.append(Table(headings, listed, notes=more(len(frame), len(listed), "group", "coverage()")))
-    return tables
-
-
-def _lack(rows: int, among: int) -> Cell:
-    return Cell(wording.percent(rows / among), wording.some(rows, "row"))
 
 
 def _trend(trend: Trend) -> Figure | None:

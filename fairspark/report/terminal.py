@@ -13,7 +13,15 @@ from rich.table import Table
 from rich.text import Text
 
 from fairspark.checks.verdict import Verdict, worst_first
-from fairspark.checks.wording import count, criterion_title, measure_title, percent, sentence, tolerance_text
+from fairspark.checks.wording import (
+    count,
+    covered_share,
+    criterion_title,
+    measure_title,
+    percent,
+    sentence,
+    tolerance_text,
+)
 from fairspark.measures.panel import ALL_SEGMENTS, Panel
 from fairspark.measures.rates import available_rates, rate
 from fairspark.measures.roc import area_under_curve
@@ -104,15 +112,20 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
             if gap
             else ["", ""]
         )
+        covered = covered_share(verdict.evidence.coverage, check.min_coverage)
         names = [criterion_title(check), where, measure_title(verdict.measure)]
-        rows.append([plain(status, STYLES[verdict.gate_status]), *names, *figures])
-    yield table_of(["status", "check", "attribute", "measure", "gap", "ratio"], rows, left=4)
+        rows.append([plain(status, STYLES[verdict.gate_status]), *names, *figures, covered])
+    yield table_of(["status", "check", "attribute", "measure", "gap", "ratio", "coverage"], rows, left=4)
     yield from more_line(len(ordered), _MOST_VERDICTS, "verdicts")
     yield Text()
     notable = [verdict for verdict in ordered if verdict.status != "pass"]
     for verdict in notable[:_MOST_SENTENCES]:
         yield plain(f"{sentence(verdict)}\n")
     yield from more_line(len(notable), _MOST_SENTENCES, "verdicts that do not pass")
+
+
+def _findings(audit: "Audit") -> list[Text]:
+    return [plain(f"Note: {finding.message}\n") for finding in audit.found]
 
 
 def gate_line(audit: "Audit") -> str:
@@ -125,8 +138,7 @@ def show(audit: "Audit", console: Console) -> None:
     """Rates, findings and verdicts, with the gate last, where the eye lands."""
     panels = audit.panels.by_segment if len(audit.panels.by_segment) <= _MOST_PANELS else audit.panels.pooled
     parts = [part for panel in panels for part in _rates(panel)]
-    for finding in audit.found:
-        parts.append(plain(f"Note: {finding.message}\n"))
+    parts += _findings(audit)
     if audit.checks:
         parts += [
             plain(f"{criterion_title(check)} allows {tolerance_text(check)}.", "dim")
@@ -146,11 +158,17 @@ def as_text(*parts: RenderableType) -> str:
 
 
 def summary_text(audit: "Audit") -> str:
-    return as_text(plain(gate_line(audit)), Text(), *(_verdicts(audit.judged) if audit.checks else ()))
+    return _with_gate_line(audit, audit.judged)
 
 
 def closed_gate_text(audit: "Audit") -> str:
     closing = [
         verdict for verdict in audit.judged if verdict.gate_status not in ("pass", "warn")
     ] or audit.judged
-    return as_text(plain(gate_line(audit)), Text(), *(_verdicts(closing) if closing else ()))
+    return _with_gate_line(audit, closing)
+
+
+def _with_gate_line(audit: "Audit", verdicts: Sequence[Verdict]) -> str:
+    return as_text(
+        plain(gate_line(audit)), Text(), *(_verdicts(verdicts) if verdicts else ()), *_findings(audit)
+    )

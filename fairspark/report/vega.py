@@ -30,12 +30,21 @@ THEME = {
     "point": {"filled": True, "opacity": 1, "size": 70},
     "text": {"fontSize": 11.5, "color": MUTED},
 }
-# Controls, lone surrogates, and the characters that reverse the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+# Controls, lone surrogates, characters that reverse the text after them, and the two that XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def drawable(chart: Any) -> Any:
+    """The chart with every text printable. On any other, the renderer would abort the whole process."""
+    if isinstance(chart, dict):
+        return {key: drawable(each) for key, each in chart.items()}
+    if isinstance(chart, list | tuple):
+        return [drawable(each) for each in chart]
+    return printable(chart) if isinstance(chart, str) else chart
 
 
 def shorten(text: str, cells: int = 32) -> str:
@@ -93,5 +102,5 @@ def to_svg(chart: Chart) -> str:
     import vl_convert
 
     config = THEME | {"aria": False, "legend": {"disable": True}}
-    svg = vl_convert.vegalite_to_svg(chart | {"config": config}, allowed_base_urls=[])
+    svg = vl_convert.vegalite_to_svg(drawable(chart) | {"config": config}, allowed_base_urls=[])
     return re.sub(r' xmlns(:xlink)?="http://www.w3.org/[\w/]+"', "", svg, count=2)

@@ -39,10 +39,9 @@ class View:
         hidden = self.hides(self.source.groups)
         return self.source.select(~hidden, hidden if self.together else None, self.together or "")
 
-    def is_summed_by(self, verdict: Verdict, under: float = np.inf) -> bool:
-        """Whether all hidden groups are among those judged. A sum over some of them would tell the others."""
+    def is_summed_by(self, verdict: Verdict, in_pool: bool = False) -> bool:
+        """Whether all hidden groups are judged, or pooled. A sum over some would tell the others."""
         if verdict.rates is None or not self.shows_total:
             return False
-        return int((self.hides(verdict.rates.groups) & (verdict.rates.people < under)).sum()) == len(
-            self.hidden
-        )
+        is_among = verdict.rates.is_pooled if in_pool else True
+        return int((self.hides(verdict.rates.groups) & is_among).sum()) == len(self.hidden)

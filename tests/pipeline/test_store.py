@@ -78,7 +78,7 @@ def test_a_rerun_leaves_plain_tables_with_each_period_once(tmp_path):
     assert pc.sum(tallies["rows"]).as_py() == len(SPEC.groups) * NEW.tally.rows
     assert verdicts["message"].to_pylist() == list(NEW.verdicts().message)
     assert runs.select(["format_version", "fingerprint", "status"]).to_pylist() == [
-        {"format_version": 1, "fingerprint": SPEC.fingerprint, "status": NEW.status}
+        {"format_version": 2, "fingerprint": SPEC.fingerprint, "status": NEW.status}
     ]
 
 
@@ -179,10 +179,10 @@ def test_a_newer_format_and_a_lost_file_are_refused(tmp_path, monkeypatch):
     with pytest.raises(fs.InputError, match="Run that period again"):
         store.load("lost")
     with monkeypatch.context() as later:
-        later.setattr(store_module, "FORMAT_VERSION", 2)
+        later.setattr(store_module, "FORMAT_VERSION", 3)
         store.save("gate", OLD, period="p")
     for use in (store.load, store.history, lambda name: store.save(name, OLD, period="q")):
-        with pytest.raises(fs.InputError, match=r"format 2.*Upgrade"):
+        with pytest.raises(fs.InputError, match=r"format 3.*Upgrade"):
             use("gate")
 
 

@@ -158,7 +158,7 @@ def test_a_saved_policy_keeps_its_format_and_its_decisions(on_engine):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "needs a later fairspark"),
+        ('"format_version": 1', '"format_version": 3', "needs a later fairspark"),
         ("0.25,", "0.35,", "add up to 1"),
         ('"nobody"', "0.1", "from high to low"),
         ('"nobody"', "NaN", "from high to low"),

@@ -73,15 +73,20 @@ def plain_gate_blocks(audit: fs.Audit) -> bool:
     return any(verdict.evidence.is_beyond for verdict in audit.judged)
 
 
-def false_alarms(shape: Shape, runs: int, checks: dict[str, fs.Check] = CHECKS) -> pd.DataFrame:
+def equal_table(shape: Shape, random: np.random.Generator) -> pd.DataFrame:
     """All groups come from one calibrated distribution, so every criterion holds exactly."""
+    score = expit(random.normal(-5.6 * shape.rare, 1.5, shape.rows))
+    table = pd.DataFrame({"g": shape.draw_groups(random), "s": score})
+    table["d"] = score >= (0.1 if shape.rare else 0.5)
+    table["y"] = random.random(shape.rows) < score
+    table["place"] = random.integers(shape.segments, size=shape.rows)
+    return table
+
+
+def false_alarms(shape: Shape, runs: int, checks: dict[str, fs.Check] = CHECKS) -> pd.DataFrame:
     found = []
     for random in seeds(runs):
-        score = expit(random.normal(-5.6 * shape.rare, 1.5, shape.rows))
-        table = pd.DataFrame({"g": shape.draw_groups(random), "s": score})
-        table["d"] = score >= (0.1 if shape.rare else 0.5)
-        table["y"] = random.random(shape.rows) < score
-        table["place"] = random.integers(shape.segments, size=shape.rows)
+        table = equal_table(shape, random)
         tally = fs.scan(table, SPEC, segments=["place"] * (shape.segments > 1))
         for name, check in checks.items():
             audit = fs.Audit(tally, check)
@@ -93,6 +98,56 @@ def false_alarms(shape: Shape, runs: int, checks: dict[str, fs.Check] = CHECKS) 
         .groupby("check", sort=False)
         .mean()
     )
+
+
+def _unknown_race(table: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    return table.assign(g=table.g.mask(random.random(len(table)) < 0.3))
+
+
+def _late_labels(table: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    return table.assign(y=table.y.astype("boolean").mask(table.index >= 0.8 * len(table)))
+
+
+def _tiny_segments(table: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    places = np.repeat(np.arange(1, 6), [1, 2, 5, 12, 30])
+    return table.assign(place=np.r_[places, np.zeros(len(table) - len(places), int)])
+
+
+# What ordinary tables look like. None of it is a reason to close the gate.
+UNTIDINESS = {
+    "30% unknown race": [_unknown_race],
+    "20% late labels": [_late_labels],
+    "5 tiny segments": [_tiny_segments],
+    "All three": [_unknown_race, _late_labels, _tiny_segments],
+}
+UNTIDY_SHAPE = Shape(5, 20_000)
+
+
+def untidy_closed(name: str, runs: int, gap: float = 0.0) -> pd.Series:
+    """For each check, how often the gate closes for any reason. `gap` lowers one group's acceptance."""
+    found = []
+    for random in seeds(runs):
+        table = equal_table(UNTIDY_SHAPE, random)
+        table["d"] &= (table.g != 1) | (random.random(len(table)) >= 2 * gap)
+        for untidy in UNTIDINESS[name]:
+            table = untidy(table, random)
+        tally = fs.scan(table, SPEC, segments="place")
+        found.append({title: not fs.Audit(tally, check).success for title, check in CHECKS.items()})
+    return pd.DataFrame(found).mean()
+
+
+def small_segments_failed(segments: int, runs: int, gap: float) -> float:
+    """Segments of 20 rows with base rates of their own, beside one large segment whose groups are equal."""
+    failed = []
+    for random in seeds(runs):
+        place = np.r_[np.repeat(np.arange(1, segments + 1), 20), np.zeros(40 * segments, int)]
+        level, mix = random.uniform(0.3, 0.8, (2, segments + 1))
+        is_b = random.random(len(place)) < np.where(place > 0, level[place], mix[place])
+        accepted = random.random(len(place)) < level[place] - gap * is_b * (place > 0)
+        table = pd.DataFrame({"g": is_b, "place": place, "d": accepted})
+        audit = fs.audit(table, groups="g", decision="d", segments="place", checks=CHECKS["Independence"])
+        failed.append(not audit.success)
+    return float(np.mean(failed))
 
 
 def power(shape: Shape, check: fs.Check, runs: int) -> tuple[float, float]:
@@ -226,6 +281,21 @@ def print_false_alarms(runs: int) -> None:
     print_table(title, ["Table", "Runs", *CHECKS], map(row, EQUAL_SHAPES))
 
 
+def print_untidy(runs: int) -> None:
+    rows = ([name, *(f"{share * 100:.1f}" for share in untidy_closed(name, runs))] for name in UNTIDINESS)
+    print_table(f"Closed for any reason, %, on untidy tables of {UNTIDY_SHAPE}", ["Table", *CHECKS], rows)
+    names = ["Independence", "Separation"]
+    rows = (
+        [name, *(f"{share:.1%}" for share in untidy_closed(name, runs, 0.2)[names])] for name in ["All three"]
+    )
+    print_table("Closed, with one group off by twice the tolerance", ["Table", *names], rows)
+    rows = (
+        [segments, *(f"{small_segments_failed(segments, runs, gap):.1%}" for gap in (0.0, 0.2))]
+        for segments in (30, 100)
+    )
+    print_table("Closed, with many segments of 20 rows", ["Segments", "No gap", "A gap of 0.2 in each"], rows)
+
+
 def print_power(runs: int) -> None:
     names = ["Independence", "Separation"]
     rows = (
@@ -261,6 +331,7 @@ def print_bins() -> None:
 if __name__ == "__main__":
     base_runs = int(sys.argv[1]) if sys.argv[1:] else 200
     print_false_alarms(base_runs)
+    print_untidy(2 * base_runs)
     print_power(5 * base_runs)
     print_certified(20 * base_runs)
     print_bins()

@@ -46,3 +46,17 @@ def rates_of(audit, measure="acceptance_rate", column="estimate"):
 def only_verdict(audit):
     (verdict,) = audit.verdicts().itertuples()
     return verdict
+
+
+def block(rows, rate, **columns):
+    """Some rows, of which the share `rate` has the decision d = 1."""
+    return pd.DataFrame({**columns, "d": (np.arange(rows) < round(rows * rate)).astype(int)})
+
+
+def stacked(*parts):
+    return pd.concat(parts, ignore_index=True)
+
+
+def counts_of(audit, measure="acceptance_rate"):
+    rates = audit.rates()
+    return {row.group: (row.events, row.total) for row in rates[rates.measure == measure].itertuples()}

@@ -121,3 +121,65 @@ def test_compas_in_a_process_that_loads_nothing_heavy(reference_data, tmp_path):
     counts = {(row["group"], row["measure"]): (row["events"], row["total"]) for row in written["rates"]}
     assert counts["Caucasian", "false_positive_rate"] == (349, 1488)
     assert counts["African-American", "false_negative_rate"] == (532, 1901)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--label", "approved"], "--label is given 2 times"),
+        (["--min-ratio", 0.9, "--min-ratio=0.1"], "--min-ratio is given 2 times"),
+        (["--group", "age", "--bands", "age=30", "--bands", "age=50"], "--bands is given twice for 'age'"),
+        (["--min-ratio", 0.8, "--reference", "White", "--reference", "Black"], "one group for each column"),
+        (["--min-ratio", 0.8, "--exclude", "race=Asian", "--exclude", "Black"], "or none of them"),
+        (["--missing-values", "rase=Asian"], "Did you mean 'race'?"),
+        (["--merge-groups", "race=Other"], "COLUMN=NAME:GROUP,GROUP"),
+        (["--min-group-shown", 50], "Give --html too"),
+        (["--min-coverage", 0.9], "needs a tolerance"),
+        (["--option", "sep=;"], "no use with parquet files"),
+    ],
+)
+def test_no_option_is_dropped(lending, capsys, options, message):
+    assert run("audit", *lending, "--group", "race", *options) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_values_and_names_by_column(tmp_path):
+    groups = {">=25": (60, 100), "<25": (20, 100), "a,b": (20, 100), "x=y": (1, 2), "?": (1, 2)}
+    table = from_counts(**groups).astype({"d": object})
+    table.loc[len(table)] = ["<25", 7, 1]
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = ["--missing-values", "g=?", "--missing-values", 7, "--merge-groups", 'g=young:<25,"a,b"']
+    options += [
+        "--min-ratio",
+        0.8,
+        "--reference",
+        ">=25",
+        "--exclude",
+        "G=x=y",
+        "--json",
+        tmp_path / "a.json",
+    ]
+    assert run("audit", tmp_path / "t.csv", *COUNTS, *options) == 3
+    gaps = json.loads((tmp_path / "a.json").read_text())["gaps"]
+    assert [(row["group"], row["other_group"], row["estimate"]) for row in gaps] == [
+        (">=25", ">=25", 0.6),
+        ("young", ">=25", 0.2),
+        ("(missing)", ">=25", 0.5),
+    ]
+
+
+def test_no_name_aborts_the_process(tmp_path):
+    program = """if True:
+        import fairspark as fs
+        odd = "".join(map(chr, [0xFFFE, 0xFFFF, 0, 8, 0x1B, 0x85, 0xFDD0, 0x1FFFF, 0x10FFFF])) + "<&]]>"
+        loans = fs.lending_sample(1500)
+        loans[odd], loans[odd + "s"], loans[odd + "r"] = odd + loans.sex, loans.p_repay, odd + loans.region
+        fields = {"score": odd + "s", "threshold": 0.5, "label": "repaid", "segments": odd + "r"}
+        audit = fs.audit(loans, groups=odd, **fields, checks=fs.Independence(min_ratio=0.99))
+        history = audit.verdicts().assign(period=odd, fewest_people=100)
+        audit.to_html("page.html", history=history, costs=(1, 1), impact_ratios=True)
+        audit.chart("roc").save("roc.svg")
+        fs.proxies(loans, group=odd, features=odd + "s").chart().save("growth.svg")
+    """
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert r"\ufffe" in (tmp_path / "roc.svg").read_text("utf-8")

@@ -22,6 +22,16 @@ def test_a_gap_of_twice_the_tolerance_fails(name):
     assert sim.power(sim.Shape(50, 10_000), sim.CHECKS[name], runs=20)[1] >= 0.9
 
 
+def test_ordinary_untidy_tables_stay_open_unless_they_have_a_gap():
+    assert sim.untidy_closed("All three", runs=12).mean() <= 0.05
+    assert sim.untidy_closed("All three", runs=3, gap=0.2)[["Independence", "Separation"]].all()
+
+
+def test_small_segments_fail_together_only_on_a_gap_within_them():
+    assert sim.small_segments_failed(60, runs=12, gap=0.0) <= 0.1
+    assert sim.small_segments_failed(60, runs=12, gap=0.2) >= 0.9
+
+
 def test_a_sufficiency_gap_whose_sign_flips_fails():
     assert sim.flipping_power(5_000, runs=20) >= 0.9
 

@@ -136,6 +136,8 @@ class TableCoverage:
         sums: dict[str, Floats] = {}
         for people, covered in self._parts:
             for name, matches in people.plan.required.items():
-                weights = np.stack([covered, people.total])[:, matches & people.plan.is_named]
+                weights = np.stack([covered, people.total])[:, matches]
                 sums[name] = sums.get(name, 0.0) + weights.sum(1)
-        return {name: covered / total for name, (covered, total) in sums.items() if total}
+        return {
+            name: covered / total for name, (covered, total) in sums.items() if total and MISSING not in name
+        }

@@ -95,7 +95,7 @@ class Proxies:
         growth = self.growth()
         labels = [f"{row.features}: + {shorten(listing(row.added, 1))}" for row in growth.itertuples()]
         steps = alt.Chart(growth.drop(columns="added").assign(step=labels)).encode(
-            y=alt.Y("step:N", sort=None, title="Features, strongest first")
+            y=alt.Y("step:N", sort=None, title="Features, strongest first", axis=alt.Axis(labelLimit=0))
         )
         scale = alt.Scale(domain=[float(np.fmin(growth["lower"].min(), CHANCE)), 1.0])
         title = "AUC on held-out rows, with 95% interval (0.5 is chance)"

@@ -76,7 +76,6 @@ class Trend:
             "labelAngle": 0,
             "labelFlush": True,
             "labelOverlap": True,
-            "labelLimit": 110,
         }
         y = vega.number("value", unit) | {"axis": {"tickCount": 4}}
         band = pd.DataFrame([allowed], columns=["value", "end"])

@@ -18,14 +18,21 @@ STATUS_SIGNS = {"pass": "✓", "warn": "!", "inconclusive": "?", "fail": "✕"}
 PLOT = {"width": 385, "height": 230}
 MARKER = {"type": "point", "size": 130, "stroke": "white", "strokeWidth": 1}
 
-_TEXT = {"labelFontSize": 11.5, "labelColor": MUTED, "titleFontSize": 12, "titleFontWeight": "normal"}
+# Vega would cut a long label in the middle of an emoji, and then fail on the half.
+_TEXT = {
+    "labelLimit": 0,
+    "labelFontSize": 11.5,
+    "labelColor": MUTED,
+    "titleFontSize": 12,
+    "titleFontWeight": "normal",
+}
 THEME = {
     "font": "Helvetica, Arial, sans-serif",
     "background": "white",
     "view": {"stroke": None},
     "axis": {**_TEXT, "titleColor": MUTED, "gridColor": GRID, "domain": False, "ticks": False}
     | {"labelPadding": 6, "titlePadding": 8, "tickCount": 5, "labelSeparation": 6},
-    "legend": {**_TEXT, "labelColor": INK, "labelLimit": 320, "symbolOpacity": 1},
+    "legend": {**_TEXT, "labelColor": INK, "symbolOpacity": 1},
     "line": {"strokeWidth": 1.8, "strokeJoin": "round"},
     "point": {"filled": True, "opacity": 1, "size": 70},
     "text": {"fontSize": 11.5, "color": MUTED},

@@ -10,6 +10,7 @@ spec:
   groups: [sex, race, [sex, race]]
   decision: approved # Gives selection rates.
   score: p_repay # Gives scoring rates. Leave out whichever your tool lacks.
+  # missing_values: {race: [Decline to self-identify]} # Answers that mean unknown.
 
 checks:
   - criterion: independence

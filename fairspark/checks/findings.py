@@ -83,10 +83,12 @@ def _about_groups(panels: Panels, panel: Panel, verdicts: Sequence[Verdict]) -> 
             detail = f"The {measure_title(measure)} is {rates}."
             yield Finding(kind, attribute, headline, detail, min(side.people for side in sides))
 
-    if (people := panel.people[~panel.is_named].sum()) > _NOTABLE_MISSING_GROUP * panel.people.sum():
+    people = panel.people[~panel.is_named].sum()
+    unknown = [column for column in panel.columns if panels.names[column].has_missing]
+    is_told_elsewhere = len(panel.columns) > 1 and all((column,) in spec.groups for column in unknown)
+    if people > _NOTABLE_MISSING_GROUP * panel.people.sum() and not is_told_elsewhere:
         headline = (
-            f"Many rows have no {' or no '.join(panel.columns)}. They are judged as {MISSING}, "
-            "and may hide a gap."
+            f"Many rows have no {' or no '.join(unknown)}. They are judged as {MISSING}, and may hide a gap."
         )
         detail = f"That is {percent(people / panel.people.sum())}."
         yield Finding("missing_groups", attribute, headline, detail, people)

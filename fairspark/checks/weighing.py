@@ -193,7 +193,8 @@ def _doubts(pairs: WeighedPairs) -> list[Problem]:
         may_be_beyond = (pairs.hidden > 0) & (pairs.difference + pairs.hidden > tolerance.max_difference)
         if (may_be_beyond & pairs.is_actual).any():
             problems.append(plan.coarse_bins)
-    if (is_ahead := pairs.is_outside & ~pairs.is_judged & pairs.is_actual).any():
+    is_ahead = pairs.is_outside & ~pairs.is_judged & pairs.is_actual
+    if is_ahead.any() and not (pairs.is_beyond & pairs.is_actual).any():
         groups = listing([breach.group for breach in pairs.breaches(is_ahead)])
         text = f"Rows of {groups} fare better than a named group by more than the tolerance."
         problems.append(Problem(f"{text} They are no benchmark, but may hide a gap.", "warning"))

@@ -163,7 +163,7 @@ def cause_text(coverage: Coverage, weight_kind: str | None) -> str:
         "no_group": f"{coverage.cause.of} is unknown for {some_of}",
         "no_value": f"{coverage.cause.of}s are missing for {some_of}",
         "not_compared": f"there is no other group, or next to none, to compare with for {some_of}",
-        "too_small": f"segments with a gap that they are too small to tell from noise hold {some_of}",
+        "too_small": f"segments too small to tell their gap from noise hold {some_of}",
         "undecided": f"segments that could not be decided hold {some_of}",
     }[coverage.cause.kind]
 
@@ -186,10 +186,12 @@ def coverage_text(coverage: Coverage, least: float, weight_kind: str | None, is_
     share += f" of {_COUNTED[weight_kind]}"
     text = f"{'Over all segments, the' if is_segment else 'The'} comparison covers {share}"
     cause = cause_text(coverage, weight_kind)
+    if not coverage.lost > 0.99 * (1 - coverage.share) * coverage.total:
+        cause = f"the largest cause is that {cause}"
     if coverage.is_enough:
         return f"{text}: {cause}."
-    accept = ", or lower `min_coverage` if that is meant" if coverage.share else ""
-    return f"{text}, and `min_coverage` is {least * 100:g}%: {cause}. {_remedy(coverage.cause)}{accept}."
+    accept = " If that is meant, lower `min_coverage`." if coverage.share else ""
+    return f"{text}, and `min_coverage` is {least * 100:g}%: {cause}. {_remedy(coverage.cause)}.{accept}"
 
 
 def _coverage_of(verdict: Verdict) -> str:

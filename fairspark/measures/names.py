@@ -35,6 +35,10 @@ class ColumnNames:
             return MISSING
         return fold_name(self._members[folded][1]) if folded in self._members else folded
 
+    @property
+    def has_missing(self) -> bool:
+        return any(self.key(text) == MISSING for each in self.spellings.values() for text in each)
+
     def shown(self, key: str) -> str:
         if key == MISSING:
             return MISSING

@@ -19,12 +19,10 @@ def differences_from(verdicts: Iterable[Verdict], frame: pd.DataFrame) -> list[s
         if verdict.measure != "acceptance_rate" or not (gap and gap.sides):
             continue
         on = verdict.check.judged_on(verdict.plan.panel.spec)
-        if first.measure == "scoring_rate":
-            notes.append("No verdict judges these rates, so a verdict's ratio is another.")
+        if first.measure == "scoring_rate" and on == "decision":
+            notes.append("The verdicts judge the decisions, not these rates.")
         elif on == "score":
-            notes.append(
-                "The verdict on scores is at the threshold where groups differ most, not the one in use."
-            )
+            notes.append("The verdict on scores is taken at the threshold where groups differ most.")
         elif verdict.check.pools_segments:
             notes.append(
                 "A verdict that compares groups within segments gives another ratio than these plain ones."

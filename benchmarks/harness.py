@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.special import expit
 
-from fairspark.engines.pandas_warning import without_pandas_warning
+from fairspark.spark.pandas_warning import without_pandas_warning
 
 DATA = Path(os.environ.get("FAIRSPARK_BENCH_DATA", "output/benchmarks")).resolve()
 ATTRIBUTES = {

@@ -7,7 +7,7 @@ import pandas as pd
 from pyspark.sql import functions as F
 
 import fairspark as fs
-from fairspark.engines.spark_session import collect
+from fairspark.spark.session import collect
 
 CHECKS = [
     fs.Independence(min_ratio=0.8),

@@ -3,24 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fairspark.api import audit, scan
+from fairspark.api import audit, read_spark, scan
 from fairspark.checks.base import Check
 from fairspark.checks.criteria import AucGap, Calibration, Independence, Separation, Sufficiency
 from fairspark.errors import ConfigError, FairsparkError, GateError, InputError, LimitError, MergeError
+from fairspark.model.spec import Spec
+from fairspark.model.tally import Tally
 from fairspark.results import Audit
 from fairspark.sample import lending_sample
-from fairspark.spec import Spec
-from fairspark.tally import Tally
+from fairspark.sources.source import Source
 from fairspark.version import __version__
 
 if TYPE_CHECKING:
-    from fairspark.pipeline.store import Store
+    from fairspark.pipeline.runner import run
     from fairspark.policy import Policy
     from fairspark.proxy import Proxies, ProxyLimit, proxies
+    from fairspark.store.store import Store
 
 # Loaded on first use, so that a plain audit starts quickly.
 _LAZY = {
-    "Store": "pipeline.store",
+    "Store": "store.store",
+    "run": "pipeline.runner",
     "Policy": "policy",
     "Proxies": "proxy",
     "ProxyLimit": "proxy",
@@ -50,6 +53,7 @@ __all__ = [
     "Proxies",
     "ProxyLimit",
     "Separation",
+    "Source",
     "Spec",
     "Store",
     "Sufficiency",
@@ -58,5 +62,7 @@ __all__ = [
     "audit",
     "lending_sample",
     "proxies",
+    "read_spark",
+    "run",
     "scan",
 ]

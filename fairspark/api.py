@@ -1,21 +1,21 @@
 """From a table to a tally or an audit."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from fairspark.checks.base import Check
-from fairspark.engines.arrow import Progress
-from fairspark.engines.median import split_at_median
-from fairspark.engines.table import Engine, Table
-from fairspark.errors import ConfigError, FairsparkError, LimitError, attempt, unwrap
-from fairspark.measures.panel import Panels
-from fairspark.measures.resolution import blurred_panels, plan_splits
+from fairspark.engines.protocol import Progress
+from fairspark.engines.refining import split_at_median, with_fine_bins
+from fairspark.engines.table import EngineName, Table
+from fairspark.errors import ConfigError, FairsparkError, LimitError, attempt
+from fairspark.model.plan import ScanPlan
+from fairspark.model.spec import Spec
+from fairspark.model.tally import Tally
 from fairspark.results import Audit, as_checks
-from fairspark.spec import Spec
-from fairspark.tally import Tally
+from fairspark.sources.opening import as_source, secrets_of
+from fairspark.sources.source import Source
 
 # Enough to see a reversed score, or a threshold on another scale than the scores.
 _COARSE_RESOLUTION = 16
@@ -25,17 +25,19 @@ def scan(
     data: Any,
     spec: Spec | None = None,
     *,
-    engine: Engine | None = None,
+    engine: EngineName | None = None,
     progress: Progress | None = None,
     **fields: Any,
 ) -> Tally:
     """Count a table in one pass. Tallies of one spec add, and `Audit(tally, checks)` judges them.
 
-    `data` is a Spark, pandas or Polars frame, an Arrow table, or the path of a file or folder. Give a
-    `Spec`, or its fields as keywords. `engine="spark"` counts local files on Spark. The Arrow engine
-    calls `progress` with the share that is done.
+    `data` is a Spark, pandas or Polars frame, an Arrow table, the path of a file or folder, or a `Source`.
+    Give a `Spec`, or its fields as keywords. `engine="spark"` counts local files on Spark. The Arrow
+    engine calls `progress` with the share that is done.
     """
-    return unwrap(Table(data, engine, progress).tallies([_as_spec(spec, fields)])[0])
+    spec = _as_spec(spec, fields)
+    with secrets_of(data).hidden_in_errors():
+        return Table(data, ScanPlan.of(spec).inputs, engine, progress).tally(spec)
 
 
 def audit(
@@ -43,7 +45,7 @@ def audit(
     spec: Spec | None = None,
     checks: Check | Iterable[Check] = (),
     *,
-    engine: Engine | None = None,
+    engine: EngineName | None = None,
     progress: Progress | None = None,
     **fields: Any,
 ) -> Audit:
@@ -51,13 +53,27 @@ def audit(
     spec, checks = _as_spec(spec, fields), as_checks(checks)
     for check in checks:
         check.validate_for(spec)
-    table = Table(data, engine, progress)
-    tally = _resolved(table, unwrap(table.tallies([spec])[0]))
-    source = {"source": os.fspath(data)} if isinstance(data, str | os.PathLike) else {}
-    result = Audit(tally, checks, about={**source, "engine": table.route})
+    secrets, source = secrets_of(data), as_source(data)
+    with secrets.hidden_in_errors():
+        result = audit_table(Table(data, ScanPlan.of(spec).inputs, engine, progress), spec, checks)
+    result.about = {**(source.about() if source else {}), "engine": secrets.hide(result.about["engine"])}
+    return result
+
+
+def audit_table(table: Table, spec: Spec, checks: Sequence[Check]) -> Audit:
+    tally = with_fine_bins(table, table.tally(spec))
+    result = Audit(tally, checks, about={"engine": table.engine.route})
     if spec.score is not None:
         result.impact.recount = partial(split_at_median, table, tally)
     return result
+
+
+def read_spark(source: Source | str) -> Any:
+    """A source's rows as a Spark DataFrame: the very rows that an audit of it counts."""
+    from fairspark.sources.spark.opening import read_whole
+
+    with secrets_of(source).hidden_in_errors():
+        return read_whole(source.filled() if isinstance(source, Source) else Source(path=source))
 
 
 def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit | FairsparkError]:
@@ -66,7 +82,7 @@ def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit 
     Specs that differ only in their groups are counted together, and with fine score bins only if a
     check judges scores. So the audits serve their verdicts and findings, but not the tables of scores.
     """
-    table = Table(data, None, None)
+    table = Table(data, [each for spec, _ in requests for each in ScanPlan.of(spec).inputs])
     outcomes: dict[int, Audit | FairsparkError] = {}
     alike: dict[str, list[int]] = defaultdict(list)
     for number, (spec, check) in enumerate(requests):
@@ -87,17 +103,14 @@ def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit 
         return spec.replace(groups=groups, resolution=resolution)
 
     def judge(tally: Tally, spec: Spec, check: Check) -> Audit:
-        return Audit(
-            tally.select(tally.spec.replace(groups=spec.groups)), check, about={"engine": table.route}
-        )
+        own = tally.select(tally.spec.replace(groups=spec.groups))
+        return Audit(own, check, about={"engine": table.engine.route})
 
     joint = [joint_spec(numbers) for numbers in alike.values()]
-    for numbers, shared, counted in zip(alike.values(), joint, table.tallies(joint), strict=True):
-        tally = (
-            attempt(partial(_resolved, table, counted))
-            if isinstance(counted, Tally) and needs_fine_bins(numbers)
-            else counted
-        )
+    counted = table.tallies([ScanPlan.of(spec) for spec in joint])
+    for numbers, shared, tally in zip(alike.values(), joint, counted, strict=True):
+        if isinstance(tally, Tally) and needs_fine_bins(numbers):
+            tally = attempt(partial(with_fine_bins, table, tally))
         for number in numbers:
             if isinstance(tally, Tally):
                 outcomes[number] = attempt(partial(judge, tally, *requests[number]))
@@ -115,12 +128,3 @@ def _as_spec(spec: Spec | None, fields: dict[str, Any]) -> Spec:
     if not isinstance(spec, Spec):
         raise ConfigError("the second argument must be a Spec. Name the attributes with `groups=`.")
     return spec.replace(**fields) if fields else spec
-
-
-def _resolved(table: Table, tally: Tally) -> Tally:
-    """The tally itself, or one from a second pass that splits the bins that hide too much."""
-    blurred = blurred_panels(Panels(tally)) if tally.spec.has_bins else []
-    if not blurred:
-        return tally
-    finer = table.tallies([tally.spec], plan_splits(tally, blurred))[0]
-    return tally if isinstance(finer, LimitError) else unwrap(finer)

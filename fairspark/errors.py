@@ -2,10 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from fairspark.results import Audit
+from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
 
@@ -31,9 +28,9 @@ class MergeError(FairsparkError, ValueError):
 
 
 class GateError(FairsparkError):
-    """The gate is closed. `audit` has the verdicts."""
+    """The gate is closed. `audit` is the `Audit` with the verdicts, if there is one."""
 
-    def __init__(self, message: str, audit: "Audit | None" = None) -> None:
+    def __init__(self, message: str, audit: Any = None) -> None:
         super().__init__(message)
         self.audit = audit
 
@@ -51,6 +48,10 @@ def listing(items: list[str], most: int = 5) -> str:
     if len(items) > most:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]])) or "nothing"
+
+
+def some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def attempt(work: Callable[[], _Result]) -> _Result | FairsparkError:

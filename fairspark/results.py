@@ -19,10 +19,10 @@ from fairspark.measures.outcomes import outcome_rates_frame, scores_frame
 from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels, require
 from fairspark.measures.rates import available_rates, coverage_frame, rates_frame
 from fairspark.measures.roc import auc_frame, roc_frame
+from fairspark.model.tally import Tally
 from fairspark.report.disclosure import MIN_GROUP_SHOWN, Disclosure
 from fairspark.report.saving import save
 from fairspark.report.verdict_table import gaps_frame, verdicts_frame
-from fairspark.tally import Tally
 
 if TYPE_CHECKING:
     import altair as alt

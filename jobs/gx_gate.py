@@ -14,10 +14,9 @@ from great_expectations.expectations import (  # type: ignore[attr-defined]
     ExpectColumnValuesToNotBeNull,
 )
 
+import fairspark as fs
 import fairspark.expectations as fx
 from fairspark.cli.outcome import exit_for, exit_on_error
-from fairspark.engines.spark_reader import read_with_spark
-from fairspark.engines.spark_session import get_session
 from fairspark.report.terminal import make_console, plain
 
 
@@ -42,7 +41,7 @@ def main() -> None:
     parser.add_argument("--project", type=Path, default="output", help="Where the GX project's gx/ is kept.")
     options = parser.parse_args()
     with exit_on_error():
-        table = read_with_spark(get_session(), options.data, options.format)
+        table = fs.read_spark(fs.Source(path=options.data, format=options.format))
         options.project.mkdir(parents=True, exist_ok=True)
         context = gx.get_context(mode="file", project_root_dir=options.project)
         result = fx.add_checkpoint(context, lending_suite()).run(batch_parameters={"dataframe": table})

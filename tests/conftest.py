@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    from fairspark.engines.pandas_warning import without_pandas_warning
+    from fairspark.spark.pandas_warning import without_pandas_warning
 
     settings = {
         "spark.driver.extraJavaOptions": QUICK_JVM,

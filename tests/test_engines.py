@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import fairspark as fs
 from fairspark.api import audit_each
-from fairspark.bins import NumpyOperations, score_bin
 from fairspark.engines import counts
-from fairspark.grouping import Grouping
+from fairspark.model.bins import NumpyOperations, score_bin
+from fairspark.model.grouping import Grouping
 from tests.tables import random_table
 
 FULL = fs.Spec(groups=["race", "sex", ("race", "sex")], score="s", threshold=0.5, label="y")
@@ -38,8 +38,8 @@ def ansi(spark, request):
 @pytest.fixture
 def peeking(spark, monkeypatch):
     """Treat a small table as a large one is treated."""
-    monkeypatch.setattr("fairspark.engines.spark_keys.PEEK_FROM_BYTES", 0)
-    monkeypatch.setattr("fairspark.engines.spark.PEEK_ROWS", 2000)
+    monkeypatch.setattr("fairspark.engines.spark.keys.PEEK_FROM_BYTES", 0)
+    monkeypatch.setattr("fairspark.engines.spark.counting.PEEK_ROWS", 2000)
 
 
 @pytest.mark.parametrize("name", SPECS)
@@ -58,7 +58,7 @@ def test_hashed_keys_count_values_that_first_appear_in_the_last_row(to_spark, pe
 
 
 def test_hashed_keys_with_more_combinations_than_can_be_listed(to_spark, peeking, monkeypatch):
-    monkeypatch.setattr("fairspark.engines.spark_keys._MOST_UNSEEN_COMBINATIONS", 1)
+    monkeypatch.setattr("fairspark.engines.spark.keys._MOST_UNSEEN_COMBINATIONS", 1)
     table, spec = random_table(3, 6000), FULL.replace(groups=[("age", "sex"), "race", "region"])
     assert fs.scan(to_spark(table), spec) == fs.scan(table, spec)
 
@@ -69,7 +69,7 @@ def test_sorted_table_is_counted_exactly(to_spark, peeking):
 
 
 def test_only_a_plain_scan_is_peeked_at(to_spark, peeking):
-    from fairspark.engines.spark_keys import is_worth_a_peek
+    from fairspark.engines.spark.keys import is_worth_a_peek
 
     frame = to_spark(random_table(0))
     assert is_worth_a_peek(frame.withColumn("t", frame.s * 2))
@@ -190,8 +190,8 @@ def test_second_pass_is_the_same_on_both_engines_and_still_adds(to_spark):
 
 
 def test_files_are_counted_in_spark_tasks_and_merged_there(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("fairspark.engines.spark_tasks._TASK_BYTES", 1000)
-    monkeypatch.setattr("fairspark.engines.spark_tasks._MERGED_AT_ONCE", 2)
+    monkeypatch.setattr("fairspark.engines.arrow.tasks._TASK_BYTES", 1000)
+    monkeypatch.setattr("fairspark.engines.arrow.tasks._MERGED_AT_ONCE", 2)
     table = random_table(9, holes=True)
     pq.write_to_dataset(pa.table(table), tmp_path, partition_cols=["region"])
     audit = fs.audit(tmp_path, SPECS["weights"], engine="spark")
@@ -199,7 +199,7 @@ def test_files_are_counted_in_spark_tasks_and_merged_there(spark, tmp_path, monk
     assert audit.tally == fs.scan(spark.read.parquet(str(tmp_path)), SPECS["weights"])
     assert audit.tally == fs.scan(table, SPECS["weights"])
 
-    monkeypatch.setattr("fairspark.engines.spark_tasks.__version__", "0.0")
+    monkeypatch.setattr("fairspark.engines.arrow.tasks.__version__", "0.0")
     audit = fs.audit(tmp_path, SPECS["weights"], engine="spark")
     assert "executors lack fairspark" in audit.about["engine"]
     assert audit.tally == fs.scan(table, SPECS["weights"])

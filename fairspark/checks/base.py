@@ -14,8 +14,8 @@ from fairspark.checks.weighing import Terms, Weighed, weigh
 from fairspark.measures.comparisons import Comparisons
 from fairspark.measures.intervals import ALPHA
 from fairspark.measures.panel import require
-from fairspark.settings import Settings
-from fairspark.spec import Spec
+from fairspark.model.settings import Settings
+from fairspark.model.spec import Spec
 
 On = Literal["decision", "score"]
 Severity = Literal["critical", "warning", "info"]

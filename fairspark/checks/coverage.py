@@ -9,11 +9,11 @@ import numpy as np
 from fairspark.checks.plan import SMALL_GROUP, ComparisonPlan
 from fairspark.checks.verdict import Cause, Coverage, Evidence, Problem
 from fairspark.errors import listing
-from fairspark.grouping import Array, Floats
 from fairspark.measures.comparisons import Strata
 from fairspark.measures.intervals import divide
-from fairspark.measures.panel import Name, join
-from fairspark.values import MISSING
+from fairspark.model.grouping import Array, Floats
+from fairspark.model.names import Name, join
+from fairspark.model.values import MISSING
 
 # So few people are no comparison for a group that is so many times as large.
 _FEW_PARTNERS, _OUTNUMBERED = 10, 100

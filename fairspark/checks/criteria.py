@@ -17,8 +17,8 @@ from fairspark.measures.comparisons import Comparisons, Strata
 from fairspark.measures.information import Information, mutual_information
 from fairspark.measures.outcomes import BANDS, is_probability
 from fairspark.measures.rates import unlabelled_decision
-from fairspark.settings import as_tuple, one_or_many
-from fairspark.spec import Spec
+from fairspark.model.settings import as_tuple, one_or_many
+from fairspark.model.spec import Spec
 
 ErrorRate = Literal["true_positive_rate", "false_positive_rate", "false_negative_rate", "true_negative_rate"]
 PredictiveValue = Literal["positive_predictive_value", "negative_predictive_value"]

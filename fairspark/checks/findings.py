@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairspark import answers
 from fairspark.checks.base import Check
 from fairspark.checks.names import NamedGroups
 from fairspark.checks.plan import Planner
@@ -19,8 +18,9 @@ from fairspark.measures.intervals import ALPHA
 from fairspark.measures.panel import Panel, Panels
 from fairspark.measures.rates import unlabelled_decision
 from fairspark.measures.roc import area_under_curve
-from fairspark.tally import INFINITE_SCORE, NO_SCORE, UNKNOWN, Tally
-from fairspark.values import MISSING, UNDECIDED_WORDS, UNKNOWN_WORDS, fold, fold_name
+from fairspark.model import answers
+from fairspark.model.tally import INFINITE_SCORE, NO_SCORE, UNKNOWN, Tally
+from fairspark.model.values import MISSING, UNDECIDED_WORDS, UNKNOWN_WORDS, fold, fold_name
 
 WHOLE_TABLE = "(all)"
 _NOTABLE_GAP = 0.05
@@ -46,9 +46,18 @@ class Finding:
 
 def find(tally: Tally, panels: Panels, checks: Sequence[Check], verdicts: Sequence[Verdict]) -> list[Finding]:
     whole = panels.pooled[0]
+    skipped = [
+        Finding("skipped_rows", WHOLE_TABLE, f"Left out, as no part of the table: {kind} ({rows:,}).")
+        for kind, rows in sorted(tally.vocabulary.skipped.items())
+    ]
     if not whole.groups:
-        return []
-    found = [*_about_settings(panels, checks), *_about_labels(whole, tally), *_about_coverage(whole, tally)]
+        return skipped
+    found = [
+        *skipped,
+        *_about_settings(panels, checks),
+        *_about_labels(whole, tally),
+        *_about_coverage(whole, tally),
+    ]
     found += _about_names(panels)
     for panel in panels.pooled:
         found += _about_groups(panels, panel, verdicts)

@@ -9,10 +9,10 @@ import numpy as np
 from fairspark.checks.rule import decide
 from fairspark.checks.verdict import Evidence, Problem, Verdict
 from fairspark.checks.weighing import WeighedPairs
-from fairspark.grouping import Array
 from fairspark.measures.comparisons import THE_SCORE
 from fairspark.measures.intervals import ALPHA, divide
 from fairspark.measures.margins import Margins
+from fairspark.model.grouping import Array
 
 _NOT_CLEAN = Problem("It is undefined, or outside the tolerance on the better side.", "warning")
 _AGAINST_ITSELF = {

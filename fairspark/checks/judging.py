@@ -16,7 +16,7 @@ from fairspark.checks.verdict import Evidence, Problem, Verdict
 from fairspark.checks.weighing import Weighed
 from fairspark.errors import attempt
 from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels
-from fairspark.measures.resolution import blurred_panels
+from fairspark.measures.resolution import coarse_panels
 
 MOST_GROUPS_FOR_ALL_PAIRS = {"decision": 2_000, "score": 300}
 # Fixed sizes, as a pool that grew with a tighter tolerance could dilute the gap that failed a looser one.
@@ -30,8 +30,8 @@ class Judging:
         self.check, self._panels, spec = check, panels, panels.spec
         check.validate_for(spec)
         self._on, self._measures = check.judged_on(spec), check.measure_names(spec)
-        blurred = blurred_panels(panels) if self._on == "score" else []
-        self._coarse_bins = {panel.segment: coarse_bins_problem(panel) for panel in blurred}
+        coarse = coarse_panels(panels) if self._on == "score" else []
+        self._coarse_bins = {panel.segment: coarse_bins_problem(panel) for panel in coarse}
         judged = panels.pooled if check.pools_segments else panels.by_segment or panels.pooled
         self.plans = self._plans(judged, check.pools_segments)
 

@@ -9,7 +9,7 @@ from fairspark.checks.verdict import Problem
 from fairspark.errors import listing
 from fairspark.measures.intervals import divide
 from fairspark.measures.panel import Panel
-from fairspark.spec import Spec
+from fairspark.model.spec import Spec
 
 _FEWEST_TO_DOUBT_A_THRESHOLD = 100
 _NO_PROBABILITIES = 0.9  # The share of scores above 1.

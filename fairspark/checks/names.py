@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import BeforeValidator, WithJsonSchema
 
 from fairspark.errors import ConfigError, suggest
-from fairspark.grouping import Array
 from fairspark.measures.panel import Panel, Panels
-from fairspark.settings import as_tuple, as_values
-from fairspark.spec import JOINER, Spec
-from fairspark.values import fold, fold_name
+from fairspark.model.grouping import Array
+from fairspark.model.settings import as_tuple, as_values
+from fairspark.model.spec import JOINER, Spec
+from fairspark.model.values import fold, fold_name
 
 Names = tuple[str, ...] | Mapping[str, tuple[str, ...]]  # For whichever column has them, or by column.
 

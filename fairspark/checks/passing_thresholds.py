@@ -10,11 +10,11 @@ from fairspark.checks.judging import Judging
 from fairspark.checks.plan import ComparisonPlan
 from fairspark.checks.weighing import Terms
 from fairspark.errors import ConfigError, InputError
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares, divide
 from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels, require
 from fairspark.measures.rates import RATES, unlabelled_decision
-from fairspark.tally import INFINITE_SCORE, UNKNOWN, Tally
+from fairspark.model.grouping import Array, Floats
+from fairspark.model.tally import INFINITE_SCORE, UNKNOWN, Tally
 
 
 def passing_thresholds(tally: Tally, checks: Sequence[Check]) -> pd.DataFrame:

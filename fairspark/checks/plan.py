@@ -9,11 +9,11 @@ import numpy as np
 from fairspark.checks.names import NamedGroups, Names
 from fairspark.checks.verdict import Problem
 from fairspark.errors import listing, suggest
-from fairspark.grouping import Array
 from fairspark.measures.comparisons import Pairs
 from fairspark.measures.panel import Panel, Panels
 from fairspark.measures.resolution import LARGE_TABLE
-from fairspark.spec import JOINER
+from fairspark.model.grouping import Array
+from fairspark.model.spec import JOINER
 
 SMALL_GROUP = 100
 POOLED_NAME = f"the groups under {SMALL_GROUP} people together"

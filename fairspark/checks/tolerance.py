@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares
 from fairspark.measures.margins import Margins
+from fairspark.model.grouping import Array, Floats
 
 _ROUNDING = 1e-12
 

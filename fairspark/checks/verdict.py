@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares
+from fairspark.model.grouping import Array, Floats
 
 if TYPE_CHECKING:
     from fairspark.checks.base import Check

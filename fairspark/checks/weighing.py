@@ -10,10 +10,10 @@ from fairspark.checks.plan import ComparisonPlan
 from fairspark.checks.tolerance import Tolerance
 from fairspark.checks.verdict import Breach, Evidence, Gap, GroupRates, Problem, Side
 from fairspark.errors import listing
-from fairspark.grouping import Array
 from fairspark.measures.comparisons import THE_SCORE, Comparisons, Strata
 from fairspark.measures.intervals import divide
 from fairspark.measures.margins import Margins
+from fairspark.model.grouping import Array
 
 # Of the two sides of a pair, the one that ranks lower is measured against the other.
 _UNKNOWN_GROUP, _NAMED_GROUP, _REFERENCE, _SCORE = range(4)

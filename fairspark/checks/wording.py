@@ -28,10 +28,6 @@ def count(number: float) -> str:
     return f"{number:,.0f}" if number == round(number) or number >= 1000 else f"{number:,.1f}"
 
 
-def some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def percent(share: float) -> str:
     """With more digits for a rare event, which would otherwise show as 0.0%."""
     if np.isnan(share):

@@ -13,11 +13,11 @@ from fairspark.checks.names import owners_of
 from fairspark.cli import options as o
 from fairspark.cli.outcome import exit_for, progress_bar
 from fairspark.errors import ConfigError
+from fairspark.model.spec import Spec
 from fairspark.report.disclosure import MIN_GROUP_SHOWN
 from fairspark.report.impact_text import show_impact
 from fairspark.report.options import PageOptions
 from fairspark.report.terminal import make_console, plain, show
-from fairspark.spec import Spec
 
 
 class Criterion(str, Enum):

@@ -6,9 +6,8 @@ import pandas as pd
 from rich.text import Text
 
 from fairspark.cli.run import ConfigFile, period_option
-from fairspark.pipeline import periods
+from fairspark.model import periods
 from fairspark.pipeline.config import load_config
-from fairspark.pipeline.environment import Secrets
 from fairspark.pipeline.runner import open_store
 from fairspark.report.terminal import STYLES, make_console, plain, table_of
 
@@ -22,7 +21,7 @@ def history(
 ) -> None:
     """Show each stored period's status, and each criterion's worst gap, as they were saved."""
     settings = load_config(config)
-    with Secrets(settings).hidden_in_errors():
+    with settings.secrets.hidden_in_errors():
         store = open_store(settings)
         shown = store.require(settings.name, start, end)
         runs = store.periods(settings.name).set_index("period").loc[shown]

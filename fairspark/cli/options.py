@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from fairspark.errors import ConfigError, suggest
-from fairspark.files import Files, open_files
-from fairspark.spec import Spec
-from fairspark.values import fold
+from fairspark.model.spec import Spec
+from fairspark.model.values import fold
+from fairspark.sources.source import Source
 
 # What leads `race=White` may be a column. What leads `>=25` is part of a value.
 _LIKE_A_COLUMN = re.compile(r"[^<>!]*[^\W\d][^<>!]*")
@@ -144,5 +144,5 @@ def spec_from(options: dict[str, Any]) -> Spec:
     return spec.replace(missing_values=_missing_values(missing, spec))
 
 
-def table_from(data: str, columns: list[str], file_options: list[str] | None) -> Files | str:
-    return open_files(data, columns, options=pairs("--option", file_options)) if file_options else data
+def table_from(data: str, columns: list[str], file_options: list[str] | None) -> Source | str:
+    return Source(path=data, options=pairs("--option", file_options)) if file_options else data

@@ -2,19 +2,14 @@
 
 from fairspark.cli import options as o
 from fairspark.cli.run import ConfigFile
+from fairspark.pipeline import runner
 from fairspark.pipeline.config import load_config
-from fairspark.pipeline.environment import Secrets
-from fairspark.pipeline.runner import open_store
-from fairspark.pipeline.source import OpenSource
 from fairspark.report.terminal import make_console, plain
 
 
 def validate(config: ConfigFile, engine: o.Engine = None) -> None:
     """Check a config against its source's columns and its store, without counting a row."""
     settings = load_config(config)
-    with Secrets(settings).hidden_in_errors():
-        OpenSource(settings, engine.value if engine else None)
-        if settings.output.store:
-            open_store(settings)
+    runner.validate(settings, engine.value if engine else None)
     checked = "its source's columns" + (" and its store" if settings.output.store else "")
     make_console().print(plain(f"{config} is valid, and fits {checked}."), soft_wrap=True)

@@ -1,1 +1,1 @@
-"""Engines turn a table into a `Tally`. They only count; `settle` decides what the values mean."""
+"""Engines count. `table` is what each must do, and `interpreting` decides what the counts mean."""

@@ -1,7 +1,7 @@
 """The Great Expectations plugin. Import it before loading a suite: that registers the expectations."""
 
-from fairspark.engines.pandas_warning import without_pandas_warning
 from fairspark.expectations.importing import as_a_script
+from fairspark.spark.pandas_warning import without_pandas_warning
 
 with without_pandas_warning(), as_a_script():  # Great Expectations imports Spark Connect.
     from fairspark.expectations.criteria import (

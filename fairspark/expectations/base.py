@@ -23,7 +23,7 @@ from fairspark.expectations import data_docs
 from fairspark.expectations.fields import as_saved, build, gx_fields, is_settled, names_of, spelled
 from fairspark.expectations.outcome import STATUS_KEY
 from fairspark.expectations.sharing import Request, Run
-from fairspark.settings import Settings
+from fairspark.model.settings import Settings
 
 
 class FairsparkExpectation(BatchExpectation):

@@ -16,9 +16,9 @@ from fairspark.expectations.fields import Showing, build, spelled
 from fairspark.expectations.hiding import Company, audit_in_company
 from fairspark.expectations.running import new_suite
 from fairspark.expectations.sharing import Request
+from fairspark.model.settings import Settings
+from fairspark.model.spec import Spec
 from fairspark.results import Audit, as_checks
-from fairspark.settings import Settings
-from fairspark.spec import Spec
 
 
 class _CheckExpectation(FairsparkExpectation):

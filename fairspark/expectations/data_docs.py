@@ -10,7 +10,8 @@ from great_expectations.render.components import (
     RenderedTableContent,
 )
 
-from fairspark.checks.wording import count, percent, some
+from fairspark.checks.wording import count, percent
+from fairspark.errors import some
 from fairspark.expectations.outcome import cause_of, status_of
 from fairspark.measures.panel import ALL_SEGMENTS
 

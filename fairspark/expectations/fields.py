@@ -10,9 +10,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from fairspark.errors import ConfigError
+from fairspark.model.settings import Settings, mistakes
+from fairspark.model.spec import JOINER
 from fairspark.report.disclosure import MIN_GROUP_SHOWN
-from fairspark.settings import Settings, mistakes
-from fairspark.spec import JOINER
 
 _Model = TypeVar("_Model", bound=Settings)
 

@@ -12,11 +12,11 @@ from fairspark.api import audit_each
 from fairspark.checks.base import Check
 from fairspark.errors import FairsparkError
 from fairspark.measures.panel import Panels
+from fairspark.model.spec import Spec
+from fairspark.model.tally import Tally
+from fairspark.model.vocabulary import Vocabulary
 from fairspark.report.disclosure import Disclosure
 from fairspark.results import Audit
-from fairspark.spec import Spec
-from fairspark.tally import Tally
-from fairspark.vocabulary import Vocabulary
 
 
 @dataclass

@@ -20,10 +20,10 @@ from great_expectations.data_context.types.base import (
 from great_expectations.exceptions.exceptions import DataContextRequiredError
 from great_expectations.expectations.expectation import Expectation
 
-from fairspark.engines.frames import as_frame, is_pandas_on_spark, is_spark_frame
 from fairspark.errors import ConfigError, GateError, InputError
 from fairspark.expectations.base import FairsparkExpectation
 from fairspark.expectations.outcome import each_result, lost_results
+from fairspark.sources.frames import as_frame, is_pandas_on_spark, is_spark_frame
 
 Expected = gx.ExpectationSuite | Expectation | Iterable[Expectation]
 BatchKind = Literal["spark", "pandas"]

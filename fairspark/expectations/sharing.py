@@ -14,7 +14,7 @@ from great_expectations.execution_engine.pandas_execution_engine import PandasEx
 from great_expectations.execution_engine.sparkdf_execution_engine import SparkDFExecutionEngine
 
 from fairspark.errors import ConfigError
-from fairspark.settings import Settings
+from fairspark.model.settings import Settings
 
 _KEY = "fairspark"
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.grouping import Array, Floats, Grouping
 from fairspark.measures.intervals import EXACT, CurveShares, Shares, divide
 from fairspark.measures.outcomes import mean_scores, outcomes_in, score_bands
 from fairspark.measures.panel import Panel
 from fairspark.measures.rates import RATES, rate
 from fairspark.measures.roc import area_under_curve
+from fairspark.model.grouping import Array, Floats, Grouping
 
 Pairs = tuple[Array, Array]
 THE_SCORE = -1  # Stands for a group where an outcome rate is compared with the score itself.

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fairspark.errors import ConfigError, InputError
-from fairspark.grouping import Array
 from fairspark.measures.intervals import SHARE_COLUMNS, Shares, divide
 from fairspark.measures.median import Median, find_median
 from fairspark.measures.panel import Panel, Panels, require, tidy_frame
 from fairspark.measures.rates import rate
-from fairspark.tally import INFINITE_SCORE
+from fairspark.model.grouping import Array
+from fairspark.model.tally import INFINITE_SCORE
 
 FOUR_FIFTHS = 0.8
 _ROUNDING = 1e-13

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincc, ndtri, xlogy
 
-from fairspark.grouping import Floats
 from fairspark.measures.intervals import ALPHA, divide
 from fairspark.measures.outcomes import equal_parts
 from fairspark.measures.panel import Panel
-from fairspark.tally import UNKNOWN
+from fairspark.model.grouping import Floats
+from fairspark.model.tally import UNKNOWN
 
 SCORE_LEVELS = 10
 _DRAWS = 400

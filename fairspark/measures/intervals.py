@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from fairspark.grouping import Floats
+from fairspark.model.grouping import Floats
 
 ALPHA = 0.05
 EXACT = 1e15  # The size of a share that has no sampling error.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.grouping import Floats
 from fairspark.measures.intervals import Shares, divide
+from fairspark.model.grouping import Floats
 
 _FEW_SHARES = 32
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.bins import Splits
 from fairspark.measures.panel import Panel
+from fairspark.model.bins import Splits
 
 _PARTS = 16_000
 _ROUNDING = 1e-12

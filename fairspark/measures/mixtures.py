@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.grouping import Array, Floats
+from fairspark.model.grouping import Array, Floats
 
 CLOSE = 1e-10  # Rates this near are equal.
 _COST_SCALE = 1e4  # Keeps a small group's costs well above the solver's tolerances.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairspark.grouping import Array, Floats, Grouping
 from fairspark.measures.intervals import SHARE_COLUMNS, Shares, divide
 from fairspark.measures.panel import Panel, tidy_frame
-from fairspark.tally import UNKNOWN
+from fairspark.model.grouping import Array, Floats, Grouping
+from fairspark.model.tally import UNKNOWN
 
 BANDS = 10
 _ROWS_FOR_MORE_STRATA = 250

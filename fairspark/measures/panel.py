@@ -1,6 +1,7 @@
 """A tally as panels: the groups of one attribute in one segment, under the names that results show."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,22 +11,15 @@ import numpy as np
 import pandas as pd
 
 from fairspark.errors import ConfigError, LimitError
-from fairspark.grouping import Array, Floats, Grouping
 from fairspark.measures.intervals import Shares
-from fairspark.measures.names import ColumnNames, names_of
-from fairspark.spec import JOINER, Spec
-from fairspark.tally import INFINITE_SCORE, UNKNOWN, Cells, Key, Tally, add_up
-from fairspark.values import MISSING
+from fairspark.model.grouping import Array, Floats, Grouping
+from fairspark.model.names import ColumnNames, Name, join, named
+from fairspark.model.spec import JOINER, Spec
+from fairspark.model.tally import INFINITE_SCORE, UNKNOWN, Cells, Tally, add_up
+from fairspark.model.values import MISSING
 
 ALL_SEGMENTS = "(all)"
 MAX_GROUPS_TIMES_BINS = 12_000_000
-
-Name = tuple[str, ...]  # A group or segment as shown: one value for each of its columns.
-
-
-def join(values: Name) -> str:
-    is_ambiguous = len(values) > 1 and any(JOINER in f" {value} " for value in values)
-    return JOINER.join(map(repr, values) if is_ambiguous else values)
 
 
 def require(spec: Spec, what: str, *needs: str) -> None:
@@ -149,9 +143,18 @@ class Panels:
 
     def __init__(self, tally: Tally) -> None:
         self.spec = spec = tally.spec
-        self.names = names_of(tally)
-        segment_numbers, self.segments = self._named([(0, key) for key in tally.segments], [spec.segments])
-        group_numbers, self._groups = self._named(tally.groups, spec.groups)
+        self.names = _names_of(tally)
+        segment_numbers, _, self.segments = named(
+            [self.names[each] for each in spec.segments], tally.segments
+        )
+        group_numbers, self._groups = np.zeros(len(tally.groups), np.int32), list[tuple[int, Name]]()
+        for attribute, columns in enumerate(spec.groups):
+            places = [place for place, (owner, _) in enumerate(tally.groups) if owner == attribute]
+            numbers, _, names = named(
+                [self.names[each] for each in columns], [tally.groups[n][1] for n in places]
+            )
+            group_numbers[places] = numbers + len(self._groups)
+            self._groups += [(attribute, name) for name in names]
         cells = {
             **tally.cells,
             "segment": segment_numbers[tally.cells["segment"]],
@@ -163,20 +166,6 @@ class Panels:
             self._cells["group"]
         ]
 
-    def _named(
-        self, keys: Sequence[tuple[int, Key]], columns: Sequence[Name]
-    ) -> tuple[Array, list[tuple[int, Name]]]:
-        names = [[self.names[column] for column in each] for each in columns]
-
-        def each(method: Callable[[ColumnNames, Any], Any], owner: int, key: Key) -> tuple[Any, ...]:
-            return tuple(map(method, names[owner], key))
-
-        folded = [(owner, each(ColumnNames.key, owner, key)) for owner, key in keys]
-        distinct = sorted(set(folded), key=lambda pair: (pair[0], each(ColumnNames.sort_key, *pair)))
-        number = {key: place for place, key in enumerate(distinct)}
-        shown = [(owner, each(ColumnNames.shown, owner, key)) for owner, key in distinct]
-        return np.array([number[key] for key in folded], np.int32), shown
-
     @cached_property
     def by_segment(self) -> list[Panel]:
         if not self.spec.segments:
@@ -185,7 +174,7 @@ class Panels:
         order = np.argsort(slices.spread(np.arange(len(slices))), kind="stable")
         pieces = np.split(order, np.cumsum(slices.counts)[:-1])
         return [
-            self._panel(join(self.segments[segment][1]), attribute, cells)
+            self._panel(join(self.segments[segment]), attribute, cells)
             for segment, attribute, cells in zip(*slices.keys, pieces, strict=False)
         ]
 
@@ -214,6 +203,25 @@ class Panels:
         values = [self._groups[number][1] for number in present.keys[0]]
         cells["group"] = present.spread(np.arange(len(present), dtype=np.int32))
         return Panel(self.spec, segment, self.spec.groups[attribute], values, cells)
+
+
+def _names_of(tally: Tally) -> dict[str, ColumnNames]:
+    """For each group and segment column."""
+    spec, cells = tally.spec, tally.cells
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    # Every attribute counts every row, so each column is counted in one of them only.
+    source = {column: number for number, columns in enumerate(spec.groups) for column in columns}
+    for (attribute, key), rows in zip(tally.groups, np.bincount(cells["group"], cells["rows"]), strict=True):
+        for column, text in zip(spec.groups[attribute], key, strict=True):
+            if source[column] == attribute:
+                found[column][text or ""] += int(rows)
+    for key, rows in zip(tally.segments, np.bincount(cells["segment"], cells["rows"]), strict=True):
+        for column, text in zip(spec.segments, key, strict=True):
+            found[column][text or ""] += int(rows) // len(spec.groups)
+    orders = tally.vocabulary.orders
+    return {
+        column: ColumnNames(spec, column, found[column], orders.get(column, ())) for column in spec.categories
+    }
 
 
 def tidy_frame(

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from fairspark.grouping import Floats
 from fairspark.measures.intervals import divide
 from fairspark.measures.panel import Panel
 from fairspark.measures.rates import RATES
+from fairspark.model.grouping import Floats
 
 _MOST_STEPS = 30
 _MOST_THRESHOLDS = 100

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairspark.grouping import Array
 from fairspark.measures.intervals import SHARE_COLUMNS, Shares, divide
 from fairspark.measures.panel import Panel, tidy_frame
-from fairspark.spec import Spec
-from fairspark.tally import INFINITE_SCORE, NO_SCORE, UNKNOWN
+from fairspark.model.grouping import Array
+from fairspark.model.spec import Spec
+from fairspark.model.tally import INFINITE_SCORE, NO_SCORE, UNKNOWN
 
 _Picker = Callable[[Array, Array], Array]
 

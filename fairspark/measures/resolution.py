@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fairspark.bins import Splits
-from fairspark.grouping import Floats
 from fairspark.measures.intervals import divide
 from fairspark.measures.panel import Panel, Panels
-from fairspark.tally import INFINITE_SCORE, Tally
+from fairspark.model.bins import Splits
+from fairspark.model.grouping import Floats
+from fairspark.model.tally import INFINITE_SCORE, Tally
 
 MAX_AUC_BOUND = 0.005
 MAX_BIN_SHARE = 0.05
@@ -14,7 +14,7 @@ LARGE_TABLE = 1_000
 _EXTRA_BINS = 4_000
 
 
-def blur(panel: Panel) -> Floats:
+def binning_error(panel: Panel) -> Floats:
     """How much each bin of unequal scores hides. All 0 where the bins are fine enough."""
     cells, is_mixed = panel.scored.cells, np.less(*panel.bin_edges)
 
@@ -31,7 +31,7 @@ def blur(panel: Panel) -> Floats:
     return np.where(is_heavy, everyone, np.sqrt(positive * negative))
 
 
-def blurred_panels(panels: Panels) -> list[Panel]:
+def coarse_panels(panels: Panels) -> list[Panel]:
     """The whole table, and each large segment, whose bins are too coarse. Any one attribute shows that."""
     whole = panels.pooled[0]
     segments = [
@@ -39,10 +39,10 @@ def blurred_panels(panels: Panels) -> list[Panel]:
         for panel in panels.by_segment
         if panel is not whole and panel.columns == whole.columns and panel.cells["rows"].sum() >= LARGE_TABLE
     ]
-    return [panel for panel in (whole, *segments) if blur(panel).any()]
+    return [panel for panel in (whole, *segments) if binning_error(panel).any()]
 
 
-def plan_splits(tally: Tally, blurred: list[Panel]) -> Splits:
+def plan_splits(tally: Tally, coarse: list[Panel]) -> Splits:
     """Share out the extra bins of a second pass in proportion to what each bin hides."""
     scored = tally.cells["bin"] > INFINITE_SCORE
     bins = tally.cells["bin"][scored]
@@ -50,9 +50,9 @@ def plan_splits(tally: Tally, blurred: list[Panel]) -> Splits:
     low, high, need = np.full(span, np.inf), np.full(span, -np.inf), np.zeros(span)
     np.minimum.at(low, bins - first, tally.cells["score_low"][scored])
     np.maximum.at(high, bins - first, tally.cells["score_high"][scored])
-    for panel in blurred:
+    for panel in coarse:
         own_bins = np.unique(panel.cells["bin"])
-        need[own_bins[own_bins > INFINITE_SCORE] - first] += blur(panel)
+        need[own_bins[own_bins > INFINITE_SCORE] - first] += binning_error(panel)
     parts = np.maximum(np.round(_EXTRA_BINS * need / need.sum()), 1).astype(np.int64)
     width = np.where(parts > 1, high - low, 0.0) / parts
     return Splits(first, parts, np.where(parts > 1, low, 0.0), np.where(width > 0, width, 1.0))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import ALPHA, Shares, divide
 from fairspark.measures.panel import Panel, tidy_frame
+from fairspark.model.grouping import Array, Floats
 
 
 @dataclass(frozen=True)

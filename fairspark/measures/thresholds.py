@@ -10,14 +10,14 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from fairspark.errors import FairsparkError, InputError, attempt, listing
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import divide
 from fairspark.measures.mixtures import CLOSE, Mixture, cheapest, simplest
 from fairspark.measures.panel import ALL_SEGMENTS, Panel
 from fairspark.measures.rates import unlabelled_decision
 from fairspark.measures.roc import Curve, curves
-from fairspark.settings import Settings
-from fairspark.tally import UNKNOWN
+from fairspark.model.grouping import Array, Floats
+from fairspark.model.settings import Settings
+from fairspark.model.tally import UNKNOWN
 
 Criterion = Literal["unconstrained", "single", "equal_opportunity", "separation", "independence"]
 CRITERIA: tuple[Criterion, ...] = get_args(Criterion)

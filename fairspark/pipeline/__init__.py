@@ -1,1 +1,1 @@
-"""A scheduled run: its config, its source, and the store of tallies."""
+"""A scheduled run: its config, and the steps from its source to its reports."""

@@ -2,104 +2,39 @@
 
 import json
 import os
-from collections.abc import Mapping
+from itertools import chain
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     ValidationError,
     ValidationInfo,
-    WithJsonSchema,
     field_validator,
-    model_validator,
 )
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from fairspark.checks.base import Check
 from fairspark.checks.criteria import AnyCheck, Independence, Separation
 from fairspark.errors import ConfigError, LimitError
-from fairspark.pipeline.periods import MAX_PERIODS
-from fairspark.settings import Settings, as_tuple, mistakes
-from fairspark.spec import Spec
-from fairspark.values import as_text
+from fairspark.model.periods import MAX_PERIODS
+from fairspark.model.settings import Settings, Text, mistakes
+from fairspark.model.spec import Spec
+from fairspark.sources.secrets import Secrets
+from fairspark.sources.source import Join, Source
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
 
 
-def _as_keys(keys: Any) -> Any:
-    return keys if isinstance(keys, Mapping) else {str(name): name for name in as_tuple(keys)}
-
-
-def _as_option(value: Any) -> Any:
-    return value if value is None or isinstance(value, Mapping | list) else as_text(value)
-
-
-_Text = Annotated[str, Field(min_length=1)]
-_Option = Annotated[
-    str, BeforeValidator(_as_option), WithJsonSchema({"type": ["string", "number", "boolean"]})
-]
-_Keys = Annotated[
-    dict[str, str],
-    Field(min_length=1),
-    BeforeValidator(_as_keys),
-    WithJsonSchema({"type": ["string", "array", "object"]}),
-]
-
-
-class Relation(Settings):
-    """Where some rows are. `${NAME}` stands for an environment variable."""
-
-    table: _Text | None = Field(None, description="A table or view of the session's catalog.")
-    query: _Text | None = Field(None, description="A Spark SQL query.")
-    path: _Text | None = Field(None, description="A file, folder, glob or URI.")
-    format: _Text | None = Field(None, description="parquet, orc, csv, json, excel, jdbc, or any other.")
-    options: dict[str, _Option] = Field(default_factory=dict, description="Options of the reader.")
-    where: _Text | None = Field(None, description="A Spark SQL condition on the rows.")
-
-    @model_validator(mode="after")
-    def _is_in_one_place(self) -> "Relation":
-        if sum(map(bool, (self.table, self.query, self.path or self.format))) != 1:
-            raise ValueError("give exactly one of `table`, `query` and `path` (with its `format`, if any)")
-        if self.query and self.options:
-            raise ValueError("`options` has no use with `query`")
-        return self
-
-
-class Join(Relation):
-    """A second table, with at most one row for each key."""
-
-    on: _Keys = Field(description="The key columns, or a map from the source's names to this table's.")
-
-
-class Source(Relation):
-    """The table of decisions."""
-
-    join: Join | None = Field(None, description="A table that has the columns that this one lacks.")
-    period_column: _Text | None = Field(None, description="The dates, timestamps or text of periods.")
-    time_zone: str = Field("UTC", description="Where a timestamp's day begins, as America/New_York.")
-
-    @field_validator("time_zone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            return name if name == "UTC" else ZoneInfo(name).key
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError("unknown time zone. Use a name such as UTC or America/New_York") from None
-
-
 class Output(Settings):
     """What a run keeps."""
 
-    store: _Text | None = Field(None, description="A folder, a URI, or table:SCHEMA.PREFIX.")
-    html: _Text | None = Field(None, description="The report's file. It may hold {period}.")
-    json_file: _Text | None = Field(
-        None, alias="json", description="The results' file. It may hold {period}."
-    )
+    store: Text | None = Field(None, description="A folder, a URI, or table:SCHEMA.PREFIX.")
+    html: Text | None = Field(None, description="The report's file. It may hold {period}.")
+    json_file: Text | None = Field(None, alias="json", description="The results' file. It may hold {period}.")
     min_group_shown: int = Field(11, ge=0, description="The report hides the figures of smaller groups.")
     costs: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] | None = Field(
         None, description="What a false positive and a false negative cost, to compare thresholds."
@@ -126,7 +61,7 @@ def _fits_the_spec(check: Check, others: ValidationInfo) -> Check:
 class Config(Settings):
     """A fairness gate: what to read, what to count, what to allow and what to keep."""
 
-    name: _Text = Field(description="What the store calls this gate.")
+    name: Text = Field(description="What the store calls this gate.")
     source: Source
     spec: Spec
     checks: tuple[Annotated[AnyCheck, AfterValidator(_fits_the_spec)], ...] = Field(
@@ -134,6 +69,11 @@ class Config(Settings):
     )
     output: Output = Field(default_factory=lambda: Output.model_validate({}))
     window: int | None = Field(None, ge=1, le=MAX_PERIODS, description="Judge this many periods together.")
+
+    @property
+    def secrets(self) -> Secrets:
+        outputs = (self.output.store, self.output.html, self.output.json_file)
+        return Secrets([*self.source.settings(), *(("output", place or "") for place in outputs)])
 
     @field_validator("checks")
     @classmethod
@@ -194,18 +134,25 @@ def _read_yaml(path: str) -> Any:
     if len(text) > MAX_BYTES:
         raise LimitError(f"{path} is over the limit of 1 MB for a config. Is it the data?")
     try:
-        settings = YAML(typ="safe", pure=True).load(text)
+        _refuse_many_values(YAML(typ="safe", pure=True).compose(text), path)
+        return YAML(typ="safe", pure=True).load(text)
+    except LimitError:
+        raise
     except MarkedYAMLError as error:  # Its own text quotes values, which may be secrets.
         problem = str(error.problem).partition(" with value")[0]
         raise ConfigError(f"{path}, line {error.problem_mark.line + 1}: not valid YAML: {problem}.") from None
     except (YAMLError, ValueError, TypeError, RecursionError):
         raise ConfigError(f"{path} is not valid YAML. Save it as UTF-8, and put dates in quotes.") from None
-    values = [settings]
-    for value in values:  # Aliases can make a small file stand for a huge or endless one.
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        if len(values) > MAX_VALUES:
+
+
+def _refuse_many_values(top: Node | None, path: str) -> None:
+    """Aliases and merges can make a small file stand for a huge or endless one, so this precedes loading."""
+    nodes = [top]
+    for node in nodes:
+        if isinstance(node, CollectionNode):
+            nodes += chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
+        if len(nodes) > MAX_VALUES:
             raise LimitError(f"{path} holds over {MAX_VALUES:,} values. Check its aliases.")
-    return settings
 
 
 def json_schema() -> str:

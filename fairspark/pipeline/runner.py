@@ -7,17 +7,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from fairspark.engines.arrow import Progress
-from fairspark.engines.table import Engine
+from fairspark.engines.protocol import Progress
+from fairspark.engines.table import EngineName
 from fairspark.errors import ConfigError, attempt
-from fairspark.pipeline import periods
+from fairspark.model import periods
+from fairspark.model.periods import Period
+from fairspark.model.tally import Tally
 from fairspark.pipeline.config import Config, load_config
-from fairspark.pipeline.environment import Secrets, fill
-from fairspark.pipeline.periods import Period
-from fairspark.pipeline.source import OpenSource, describe
-from fairspark.pipeline.store import Store, added_up
+from fairspark.pipeline.source import PeriodSource
+from fairspark.report.saving import require_writable
 from fairspark.results import Audit
-from fairspark.tally import SCHEMA, Tally
+from fairspark.sources.secrets import fill
+from fairspark.store.store import Store, added_up
 
 _SAVED_AT_ONCE = 31
 
@@ -40,7 +41,7 @@ def run(
     start: Period | None = None,
     end: Period | None = None,
     from_store: bool = False,
-    engine: Engine | None = None,
+    engine: EngineName | None = None,
     progress: Progress | None = None,
 ) -> Audit:
     """Run a config on one period, on a range, or else on its whole source, and write its outputs.
@@ -49,28 +50,38 @@ def run(
     `from_store` judges stored tallies and reads no row. A closed gate is no error: call `raise_for_status()`.
     """
     config = config if isinstance(config, Config) else load_config(config)
-    secrets = Secrets(config)
-    with secrets.hidden_in_errors():
+    with config.secrets.hidden_in_errors():
         chosen = _chosen(config, period, start, end, from_store)
-        store = open_store(config) if config.output.store or from_store else None
+        store = _prepare_outputs(config, needs_store=from_store)
         if store and from_store:
             is_range = start is not None or not config.window
             audit, last = _judge_stored(config, store, chosen, is_range)
         else:
-            source = OpenSource(config, engine, progress)
+            source = PeriodSource(config, chosen, engine, progress)
             if store:
                 audit, last = _count_and_save(config, store, source, chosen)
             else:
-                audit, last = source.audit(chosen), chosen[-1] if chosen else None
+                audit, last = source.audit(), chosen[-1] if chosen else None
                 audit.about |= {"period": periods.in_words(chosen)} if chosen else {}
-            audit.about["engine"] = secrets.hide(source.route)
-            if source.undated_rows:
-                audit.about["rows with no period, left out"] = f"{source.undated_rows:,}"
-        read = {"source": config.source, "joined with": config.source.join}
-        places = {key: secrets.hide(describe(relation)) for key, relation in read.items() if relation}
-        audit.about = {"name": config.name, **places, **audit.about}
+            audit.about["engine"] = config.secrets.hide(source.route)
+            audit.about |= {f"{kind}, left out": f"{rows:,}" for kind, rows in source.skipped.items()}
+        audit.about = {"name": config.name, **config.source.about(), **audit.about}
         _write_reports(config, audit, store, last)
     return audit
+
+
+def validate(config: Config, engine: EngineName | None = None) -> None:
+    """Take the steps that a run takes before it counts."""
+    with config.secrets.hidden_in_errors():
+        _prepare_outputs(config, needs_store=False)
+        PeriodSource(config, None, engine)
+
+
+def _prepare_outputs(config: Config, needs_store: bool) -> Store | None:
+    """A report that cannot be written should not wait for a scan."""
+    for template in filter(None, (config.output.json_file, config.output.html)):
+        require_writable(_path_of(template, None))
+    return open_store(config) if config.output.store or needs_store else None
 
 
 def open_store(config: Config) -> Store:
@@ -104,14 +115,11 @@ def _chosen(
 
 
 def _count_and_save(
-    config: Config, store: Store, source: OpenSource, chosen: list[str] | None
+    config: Config, store: Store, source: PeriodSource, chosen: list[str] | None
 ) -> tuple[Audit, str | None]:
-    counted: Iterable[tuple[str, Tally]] = source.tallies(chosen)
-    if chosen and config.source.period_column is None:
-        counted = [(chosen[0], tally) for tally in [source.tally()] if tally.rows]
     saved: list[str] = []
-    total = latest = nothing = _no_rows(config)
-    judged = _with_audits(config, store, counted, is_alone=len(chosen or ()) == 1)
+    total = latest = nothing = Tally.empty(config.spec)
+    judged = _with_audits(config, store, source.tallies(), is_alone=len(chosen or ()) == 1)
     while batch := list(islice(judged, _SAVED_AT_ONCE)):
         if not saved and store.periods(config.name).empty:
             # Mending such a column takes another spec, which a name that has periods would refuse.
@@ -147,7 +155,7 @@ def _with_audits(
         stored = store.tallies(config.name, sorted(in_store.intersection(window) - set(held)))
         if not is_alone:  # The next window needs them too. A lone period adds them as they are read.
             held.update(stored)
-        together = added_up(chain(held.values(), (each for _, each in stored)))
+        together = added_up(chain(held.values(), (each for _, each in stored))).under(config.spec)
         is_refused = attempt(together.refuse_lone_classes)
         audit = None if is_refused else Audit(together, config.checks, {"window": periods.in_words(window)})
         yield _Counted(period, tally, together, audit)
@@ -159,14 +167,10 @@ def _judge_stored(
     stored = store.require(config.name)
     chosen = chosen or stored
     wanted = chosen if is_range else periods.ending_at(chosen[-1], config.window or 1)
-    nothing = _no_rows(config)
+    nothing = Tally.empty(config.spec)
     found = store.tallies(config.name, wanted if is_range or wanted[-1] in stored else [])
     about = {"engine": "the store", **_about_window(wanted, stored)}
     return Audit(added_up(chain([nothing], (tally for _, tally in found))), config.checks, about), wanted[-1]
-
-
-def _no_rows(config: Config) -> Tally:
-    return Tally.from_arrow(SCHEMA.empty_table(), config.spec)
 
 
 def _about_window(window: list[str], stored: Iterable[str]) -> dict[str, str]:
@@ -175,17 +179,16 @@ def _about_window(window: list[str], stored: Iterable[str]) -> dict[str, str]:
     return {"window": found, **({"missing periods": periods.in_words(missing)} if missing else {})}
 
 
+def _path_of(template: str, period: str | None) -> str:
+    # A period is users' text, and must stay within one file name.
+    return fill(template).replace("{period}", re.sub(r"[^\w.=-]|^\.", "_", period or "all"))
+
+
 def _write_reports(config: Config, audit: Audit, store: Store | None, last: str | None) -> None:
     output = config.output
-
-    def path_of(template: str) -> str:
-        # A period is users' text, and must stay within one file name.
-        name = re.sub(r"[^\w.=-]|^\.", "_", last or "all")
-        return fill(template).replace("{period}", name)
-
     if output.json_file:
-        audit.to_json(path_of(output.json_file))
+        audit.to_json(_path_of(output.json_file, last))
     if output.html:
         history = store.history(config.name, end=last) if store else None
         settings = output.model_dump(include={"min_group_shown", "costs", "impact_ratios", "exclude_under"})
-        audit.to_html(path_of(output.html), history=history, **settings)
+        audit.to_html(_path_of(output.html, last), history=history, **settings)

@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from fairspark.engines.frames import as_frame, is_pandas_on_spark, is_spark_frame
+from fairspark.engines.protocol import RandomisedThresholds
+from fairspark.engines.table import Table
 from fairspark.errors import ConfigError, InputError, suggest
 from fairspark.measures.intervals import divide
-from fairspark.measures.panel import ALL_SEGMENTS, Panels, join, require
+from fairspark.measures.panel import ALL_SEGMENTS, Panels, require
 from fairspark.measures.thresholds import RULE_RATES, Criterion, Goal, best_rules
-from fairspark.policy.arrow import decide
+from fairspark.model.names import join
+from fairspark.model.plan import Input, ScanPlan
+from fairspark.model.settings import as_tuple
+from fairspark.model.spec import JOINER
 from fairspark.policy.rules import FORMAT_VERSION, Rule, Rules
 from fairspark.report.saving import save
-from fairspark.settings import as_tuple
-from fairspark.spec import JOINER
-from fairspark.values import fold
+from fairspark.sources.frames import can_take_a_column, with_column
 
 # A decision takes none of these columns.
 _NOT_APPLIED: dict[str, Any] = dict.fromkeys(
@@ -62,26 +63,11 @@ class Policy:
         """
         if not isinstance(seed, Integral) or not isinstance(key, str):
             raise ConfigError("`key` must be the name of one column, and `seed` a whole number.")
-        if is_pandas_on_spark(data):
-            return self.apply(as_frame(data), key=key, seed=seed, column=column).pandas_api()
-        if not (is_spark_frame(data) or isinstance(data, pd.DataFrame | pa.Table)):
-            raise InputError(
-                f"cannot apply a policy to a {type(data).__name__}. "
-                "Give a Spark or pandas frame, or an Arrow table."
-            )
-        names = data.column_names if isinstance(data, pa.Table) else data.columns
-        if fold(column) in (fold(str(name)) for name in names):
+        if not can_take_a_column(data, column):
             raise ConfigError(f"the table already has a column {column!r}. Name another with `column=`.")
-        if is_spark_frame(data):
-            from fairspark.policy.spark import with_decisions
-
-            return with_decisions(self._rules, data, key, int(seed), column)
-        decisions = decide(self._rules, data, key, int(seed))
-        if isinstance(data, pa.Table):
-            return data.append_column(column, decisions)
-        decided = data.copy(deep=False)
-        decided[column] = pd.BooleanDtype().__from_arrow__(decisions)
-        return decided
+        plan = ScanPlan.of(self._rules.spec)
+        rule = RandomisedThresholds(self._rules.steps, self._rules.score, Input(key, "key"), int(seed))
+        return with_column(data, column, Table(data, [*plan.inputs, rule.key]).engine.decide(plan, rule))
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The policy as JSON, which is also written to `path` if given."""
@@ -136,7 +122,7 @@ def best_policy(
 
     rules = []
     for panel in (each for each in panels.by_segment if each.columns == columns):
-        segment = panels.segments[panel.cells["segment"][0]][1]
+        segment = panels.segments[panel.cells["segment"][0]]
         for group, best in zip(panel.values, best_rules(panel, goal), strict=True):
             rates = [None if np.isnan(rate) else rate for rate in divide(best.accepted, best.totals)]
             mixture = {"thresholds": best.thresholds.tolist(), "probabilities": best.chances.tolist()}

@@ -8,23 +8,19 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from fairspark.checks.wording import some
 from fairspark.engines.members import Members
-from fairspark.engines.rows import NumberColumn
-from fairspark.errors import InputError, listing
-from fairspark.grouping import Floats
-from fairspark.measures.panel import Name, join
+from fairspark.engines.protocol import DRAWS
+from fairspark.errors import InputError, listing, some
 from fairspark.measures.thresholds import Goal
-from fairspark.settings import Merges, MissingValues, Settings
-from fairspark.spec import Spec
-from fairspark.values import fold, fold_name
+from fairspark.model.grouping import Floats
+from fairspark.model.names import Name, join
+from fairspark.model.plan import NumberColumn
+from fairspark.model.settings import Merges, MissingValues, Settings
+from fairspark.model.spec import Spec
+from fairspark.model.values import fold, fold_name
 
 FORMAT_VERSION = 2
 MOST_THRESHOLDS = 3
-
-# A row's draw is a whole number from the first digits of the SHA-256 of "<seed>:<key>".
-DRAW_DIGITS = 12
-DRAWS = 16**DRAW_DIGITS
 
 # JSON has no infinity, and these say what it would mean.
 _WORDS = {"nobody": np.inf, "everybody": -np.inf}
@@ -121,17 +117,3 @@ class Rules(Settings):
                     "Solve it again on a table that has them, or decide those rows another way."
                 )
         return [rules[0] for rules in found]
-
-
-def null_keys(key: str, rows: int) -> InputError:
-    return InputError(
-        f"key column {key!r} is null in {some(rows, 'row')}. A row's draw comes from its key, "
-        "so give every row one."
-    )
-
-
-def unfit_key(key: str, type_name: str) -> InputError:
-    return InputError(
-        f"key column {key!r} has type {type_name}, but must hold whole numbers or text, which every engine "
-        "spells alike. Cast it to one of those."
-    )

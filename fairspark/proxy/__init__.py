@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fairspark.engines.table import Table
+from fairspark.model.plan import ScanPlan
 from fairspark.proxy.limit import ProxyLimit, ProxyVerdict
 from fairspark.proxy.request import Request
 from fairspark.proxy.result import Proxies
 from fairspark.proxy.sampling import draw
-from fairspark.proxy.sources import open_source
+from fairspark.sources.opening import secrets_of
 
 __all__ = ["Proxies", "ProxyLimit", "ProxyVerdict", "proxies"]
 
@@ -32,4 +34,6 @@ def proxies(
     """
     naming = {"bands": bands or {}, "missing_values": missing_values, "merge_groups": merge_groups or {}}
     request = Request(group=group, features=features, **naming, sample_rows=sample_rows, seed=seed)
-    return Proxies(request, draw(open_source(data, request), request))
+    with secrets_of(data).hidden_in_errors():
+        table = Table(data, [*ScanPlan(request.spec).inputs, *request.feature_inputs])
+        return Proxies(request, draw(table, request))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import ALPHA, Shares
 from fairspark.measures.panel import Panel
 from fairspark.measures.roc import area_under_curve
-from fairspark.spec import Spec
+from fairspark.model.grouping import Array, Floats
+from fairspark.model.spec import Spec
 
 _BINS = 1024
 _SAMPLED = Spec(groups="group", score="score", label="label", weight="weight", weight_kind="sampling")

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspark.engines.arrow_columns import as_number
-from fairspark.grouping import Array, Floats
-from fairspark.proxy.request import nested_feature
-from fairspark.spec import Spec
+from fairspark.model.grouping import Array, Floats
+from fairspark.model.plan import Input
+from fairspark.sources.arrow_columns import as_number
+from fairspark.sources.columns import wrong_type
 
 RANKS = 254  # With one more for a missing value, as many as a boosted tree tells apart.
 
@@ -28,15 +28,15 @@ class Feature:
     values: pa.Array
 
     @classmethod
-    def of(cls, spec: Spec, name: str, pieces: Sequence[pa.Array]) -> "Feature":
+    def of(cls, feature: Input, pieces: Sequence[pa.Array]) -> "Feature":
         plain = [_plain(piece) for piece in pieces]
         if nested := [piece.type for piece in plain if pa.types.is_nested(piece.type)]:
-            raise nested_feature(name, str(nested[0]))
+            raise wrong_type(feature, str(nested[0]))
         if len({piece.type for piece in plain}) > 1:  # Such as a CSV column with text in some batches.
             plain = [piece.cast(pa.large_string()) for piece in plain]
         column = pa.concat_arrays(plain)
         is_bytes = pa.types.is_large_binary(column.type)
-        numbers = np.empty(0) if is_bytes else as_number(spec, name, column).values
+        numbers = np.empty(0) if is_bytes else as_number(feature, column).values
         known = np.sort(numbers[~np.isnan(numbers)])
         is_numeric = 2 * len(known) > len(column) - column.null_count
         rank = _ranks(numbers, known) if is_numeric else None

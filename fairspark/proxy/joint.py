@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares
+from fairspark.model.grouping import Array, Floats
 from fairspark.proxy.areas import areas, surety
 from fairspark.proxy.features import RANKS, Feature
 from fairspark.proxy.sampling import CHOOSING, FITTING, TESTING, Sample

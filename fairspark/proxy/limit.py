@@ -14,8 +14,8 @@ from fairspark.checks.verdict import MIN_COVERAGE, Cause, Coverage, Evidence, Pr
 from fairspark.checks.wording import OUTCOMES, apart_from, coverage_text
 from fairspark.errors import GateError, listing
 from fairspark.measures.intervals import ALPHA, Shares
+from fairspark.model.settings import Settings
 from fairspark.proxy.areas import family
-from fairspark.settings import Settings
 
 if TYPE_CHECKING:
     from fairspark.proxy.result import Proxies

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from fairspark.engines.columns import find_column, find_columns
-from fairspark.errors import ConfigError, InputError
-from fairspark.files import ColumnPath
-from fairspark.settings import Merges, MissingValues, Names, Settings
-from fairspark.spec import Spec
+from fairspark.errors import ConfigError
+from fairspark.model.plan import Input, ScanPlan
+from fairspark.model.settings import Merges, MissingValues, Names, Settings
+from fairspark.model.spec import GroupSpec
+from fairspark.sources.columns import find_columns
+from fairspark.sources.parts import ColumnPath
 
 MAX_FEATURES = 1_000
 _USUAL_ROWS, _USUAL_VALUES = 100_000, 20_000_000
@@ -25,17 +26,15 @@ class Request(Settings):
     seed: int
 
     @property
-    def spec(self) -> Spec:
-        """One that names the groups and nothing else. A user's own spec could not do without a decision."""
-        missing = self.missing_values
-        checked = Spec(
-            groups=[self.group],
-            decision=self.group[0],
-            bands=self.bands,
-            missing_values=missing if isinstance(missing, dict) else dict.fromkeys(self.group, missing),
-            merge_groups=self.merge_groups,
+    def spec(self) -> GroupSpec:
+        return GroupSpec(
+            groups=[self.group], **self.model_dump(include={"bands", "missing_values", "merge_groups"})
         )
-        return checked.model_copy(update={"decision": None})
+
+    @property
+    def feature_inputs(self) -> list[Input]:
+        """Asked for as numbers, a file's text is read as numbers only where it spells some."""
+        return [Input(name, "feature", is_numeric=True) for name in self.features]
 
     @property
     def most_rows(self) -> int:
@@ -45,20 +44,11 @@ class Request(Settings):
         """Scrambled, as a table made or split with the plain seed would draw the very same numbers."""
         return int(hashlib.sha256(f"{purpose}:{self.seed}".encode()).hexdigest()[:8], 16)
 
-    def feature_paths(self, available: Sequence[ColumnPath]) -> list[ColumnPath]:
-        protected = find_columns(self.spec, available).values()
-        paths: list[ColumnPath] = []
-        for name in self.features:
-            path = find_column(name, available, "feature")
-            if path in protected or path in paths:
-                fault = "is the group itself" if path in protected else "is listed twice"
-                raise ConfigError(f"feature {name!r} {fault}. Take it out of `features`.")
-            paths.append(path)
-        return paths
-
-
-def nested_feature(name: str, type_name: str) -> InputError:
-    return InputError(
-        f"feature column {name!r} has type {type_name}, but must hold single values. "
-        "Give each item of a vector, array or map a column of its own."
-    )
+    def validate_for(self, available: Sequence[ColumnPath]) -> None:
+        taken = set(find_columns(ScanPlan(self.spec).inputs, available).values())
+        protected, paths = set(taken), find_columns(self.feature_inputs, available)
+        for feature in self.feature_inputs:
+            if paths[feature] in taken:
+                fault = "is the group itself" if paths[feature] in protected else "is listed twice"
+                raise ConfigError(f"feature {feature.name!r} {fault}. Take it out of `features`.")
+            taken.add(paths[feature])

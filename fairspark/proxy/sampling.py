@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from fairspark.engines.protocol import GroupedRows
+from fairspark.engines.table import Table
 from fairspark.errors import LimitError
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import divide
-from fairspark.measures.panel import join
+from fairspark.model.grouping import Array, Floats
+from fairspark.model.names import join
+from fairspark.model.plan import ScanPlan
+from fairspark.model.values import MISSING
 from fairspark.proxy.features import Feature
 from fairspark.proxy.request import Request
-from fairspark.proxy.sources import Source
-from fairspark.values import MISSING
 
 MAX_GROUPS = 200
 _FEW_ROWS, _NOTABLE_SHARE = 20, 0.02
@@ -52,15 +54,18 @@ class Sample:
         return divide(self.rows, self.sampled, 0.0)
 
 
-def draw(source: Source, request: Request) -> Sample:
-    is_named = np.array([MISSING not in name for name in source.names], bool)
-    groups = [join(name) for name in source.names if MISSING not in name]
+def draw(table: Table, request: Request) -> Sample:
+    request.validate_for(table.engine.columns)
+    source = table.engine.grouped(table.marked(ScanPlan(request.spec)), request.feature_inputs)
+    members = source.members
+    is_named = np.array([MISSING not in name for name in members.names], bool)
+    groups = [join(name) for name in members.names if MISSING not in name]
     if len(groups) > MAX_GROUPS:
         raise LimitError(
             f"{request.spec.attributes[0]!r} has {len(groups):,} groups, over the limit of {MAX_GROUPS} for "
             "proxies. Merge some of them. A numeric attribute can be cut up with `bands`."
         )
-    rows, without_group = source.rows[is_named], int(source.rows[~is_named].sum())
+    rows, without_group = members.rows[is_named], int(members.rows[~is_named].sum())
     if len(groups) < 2:
         return Sample(groups, rows, without_group, np.empty(0, int), np.empty(0, int), [], {}, [])
 
@@ -68,9 +73,9 @@ def draw(source: Source, request: Request) -> Sample:
     chances[is_named] = np.minimum(_most_of_a_group(rows, request.most_rows) / rows, 1.0)
     numbers = np.where(is_named, np.cumsum(is_named) - 1, -1)
     drawn, columns = source.sample(chances, request.seed_for("sample"))
-    group, spec = numbers[drawn], request.spec
+    group = numbers[drawn]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        features = list(pool.map(partial(Feature.of, spec), request.features, columns))
+        features = list(pool.map(Feature.of, request.feature_inputs, columns))
     fold = _folds(group, request.seed_for("folds"))
     is_sampled, known = len(group) < rows.sum(), np.flatnonzero(fold != TESTING)
     sparse = [n for n, each in enumerate(features) if is_sampled and _needs_all_rows(each, group, known)]
@@ -113,7 +118,7 @@ def _needs_all_rows(feature: Feature, group: Array, known: Array) -> bool:
 
 
 def _count_unsampled(
-    source: Source, numbers: Array, group: Array, features: Mapping[int, Feature]
+    source: GroupedRows, numbers: Array, group: Array, features: Mapping[int, Feature]
 ) -> dict[int, Floats]:
     """A sample has a row or two of each postal code, and would understate it. The table has them all."""
     groups = numbers.max() + 1

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, xlogy
 
-from fairspark.grouping import Array, Floats
 from fairspark.measures.intervals import Shares
 from fairspark.measures.outcomes import equal_parts
+from fairspark.model.grouping import Array, Floats
 from fairspark.proxy.areas import areas
 from fairspark.proxy.features import RANKS
 from fairspark.proxy.sampling import TESTING, Sample

@@ -9,7 +9,7 @@ from fairspark.checks import wording
 from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import count, percent
-from fairspark.errors import listing
+from fairspark.errors import listing, some
 from fairspark.measures.outcomes import is_probability, scores_frame
 from fairspark.report import curve_charts, rate_charts
 from fairspark.report.blocks import Cell, Figure, Row, Table, more
@@ -28,7 +28,7 @@ class Section:
         for verdict in verdicts:
             self._by_measure[id(verdict.check), verdict.measure].append(verdict)
         self.reasons = [reason(focus.disclosure, alike) for alike in self._by_measure.values()]
-        self.size = wording.some(len(view.source.groups), "group")
+        self.size = some(len(view.source.groups), "group")
 
     def segment_table(self) -> Table | None:
         """Every verdict of the worst segments at a glance."""

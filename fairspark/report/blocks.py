@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from fairspark.checks import wording
+from fairspark.errors import some
 from fairspark.report.focus import PLAIN, Style
 from fairspark.report.vega import STATUS_SIGNS, Chart, printable, to_svg
 
@@ -54,7 +54,7 @@ class Table:
 
 
 def more(total: int, shown: int, noun: str, method: str) -> list[str]:
-    left = wording.some(total - shown, f"more {noun}")
+    left = some(total - shown, f"more {noun}")
     return [f"Not listed: {left}. The audit's `{method}` has them all."] if total > shown else []
 
 
@@ -75,7 +75,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals |= {"signs": STATUS_SIGNS, "plain": PLAIN, "some": wording.some}
+    environment.globals |= {"signs": STATUS_SIGNS, "plain": PLAIN, "some": some}
     environment.filters["with_code"] = _with_code
     return environment
 

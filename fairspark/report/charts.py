@@ -6,13 +6,13 @@ import pandas as pd
 
 from fairspark.errors import ConfigError, suggest
 from fairspark.measures.panel import require
+from fairspark.model.settings import as_tuple
+from fairspark.model.spec import JOINER
 from fairspark.report import curve_charts, rate_charts
 from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import Focus
 from fairspark.report.trend import Trend
 from fairspark.report.vega import THEME, drawable
-from fairspark.settings import as_tuple
-from fairspark.spec import JOINER
 
 if TYPE_CHECKING:
     import altair as alt

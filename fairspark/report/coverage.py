@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairspark.checks import wording
+from fairspark.errors import some
 from fairspark.measures.rates import coverage_frame
 from fairspark.report.blocks import Cell, Row, Table, more
 from fairspark.report.disclosure import Disclosure
@@ -48,4 +49,4 @@ def lacking_tables(disclosure: Disclosure) -> list[Table]:
 
 
 def _lack(rows: int, among: int) -> Cell:
-    return Cell(wording.percent(rows / among), wording.some(rows, "row"))
+    return Cell(wording.percent(rows / among), some(rows, "row"))

@@ -5,13 +5,13 @@ import pandas as pd
 
 from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.wording import measure_title
-from fairspark.grouping import Array
 from fairspark.measures.outcomes import is_probability, outcome_rates_frame
 from fairspark.measures.panel import Panel
 from fairspark.measures.profiles import score_distribution, threshold_gaps
 from fairspark.measures.rates import rate
 from fairspark.measures.roc import roc_frame
 from fairspark.measures.thresholds import common_region
+from fairspark.model.grouping import Array
 from fairspark.report import vega
 from fairspark.report.focus import PLAIN, Focus
 from fairspark.report.vega import PLOT, Chart, by_group, layer

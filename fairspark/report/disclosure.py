@@ -12,7 +12,7 @@ import pandas as pd
 from fairspark.checks import wording
 from fairspark.checks.plan import POOLED_NAME
 from fairspark.checks.verdict import Breach, Coverage, Gap, Problem, Verdict, worst_first
-from fairspark.errors import ConfigError
+from fairspark.errors import ConfigError, some
 from fairspark.measures.intervals import SHARE_COLUMNS
 from fairspark.measures.panel import Panel, Panels
 from fairspark.report.hidden_gaps import has_small_side, in_place_of
@@ -88,10 +88,10 @@ class Disclosure:
         small, hidden = sum(len(view.small) for view in views), sum(len(view.hidden) for view in views)
         if not hidden:
             return ""
-        groups = wording.some(small, "group")
+        groups = some(small, "group")
         text = f"Figures are hidden for {groups} of fewer than {self.min_group_shown:,} people"
         if hidden > small:
-            larger = wording.some(hidden - small, "larger group")
+            larger = some(hidden - small, "larger group")
             text += f", and for {larger} that would give them away by subtraction"
         text += ", counting each segment apart" * bool(self.audit.spec.segments)
         return f"{text}. Verdicts use every row. Set `min_group_shown` to 0 to show everything."

@@ -10,11 +10,11 @@ from fairspark.checks.base import Check
 from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import measure_title
-from fairspark.grouping import Floats
 from fairspark.measures.intervals import ALPHA, Shares
 from fairspark.measures.panel import Panel
 from fairspark.measures.rates import RATES, available_rates, rate
 from fairspark.measures.roc import area_under_curve
+from fairspark.model.grouping import Floats
 from fairspark.report.disclosure import Disclosure
 from fairspark.report.view import View
 

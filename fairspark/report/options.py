@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from fairspark.measures.panel import require
-from fairspark.settings import Settings
-from fairspark.spec import Spec
+from fairspark.model.settings import Settings
+from fairspark.model.spec import Spec
 
 _Cost = Annotated[float, Field(ge=0)]
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fairspark.checks import wording
-from fairspark.errors import listing
+from fairspark.errors import listing, some
+from fairspark.model.settings import Settings
 from fairspark.report.attribute import Section
 from fairspark.report.blocks import Figure, render
 from fairspark.report.costs import cost_section
@@ -18,7 +19,6 @@ from fairspark.report.impact import impact_tables
 from fairspark.report.options import PageOptions
 from fairspark.report.summary import Summary
 from fairspark.report.trend import MOST_SERIES, Trend
-from fairspark.settings import Settings
 from fairspark.version import __version__
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def page(audit: "Audit", history: pd.DataFrame | None, **given: Any) -> str:
     spec, about = audit.spec, audit.about
     views = dict(zip(spec.attributes, disclosure.pooled, strict=True))
     focuses = [Focus(disclosure, views[name]) for name in summary.attributes]
-    rows = wording.some(audit.tally.rows, "row") if disclosure.shows_total else "too few rows to show"
+    rows = some(audit.tally.rows, "row") if disclosure.shows_total else "too few rows to show"
     if disclosure.shows_total and spec.weight_kind == "frequency":
         rows += f" for {wording.count(audit.panels.pooled[0].people.sum())} people"
     made = datetime.now(timezone.utc)
@@ -101,4 +101,4 @@ def _trend(trend: Trend) -> Figure | None:
     if trend.hides_points:
         caption += " Gaps that would tell about a small group are left out."
     latest = "the latest " * (len(trend.periods) < len(trend.all_periods))
-    return Figure(f"Gaps over {latest}{wording.some(len(trend.periods), 'period')}", caption, chart)
+    return Figure(f"Gaps over {latest}{some(len(trend.periods), 'period')}", caption, chart)

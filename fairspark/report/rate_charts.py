@@ -6,11 +6,11 @@ from rich.cells import cell_len
 
 from fairspark.checks.verdict import Verdict
 from fairspark.measures.profiles import round_step
+from fairspark.model.spec import JOINER
+from fairspark.model.values import fold
 from fairspark.report import vega
 from fairspark.report.focus import MOST_ROWS, PLAIN, Focus
 from fairspark.report.vega import Chart, as_given, layer
-from fairspark.spec import JOINER
-from fairspark.values import fold
 
 _WIDTH, _ROW_HEIGHT, _SPACING, _CELL_WIDTH = 915, 23, 30, 6.6
 _MOST_DOTS = 1_200

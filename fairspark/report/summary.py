@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fairspark.checks import wording
 from fairspark.checks.base import Check
 from fairspark.checks.verdict import STATUSES, Verdict
-from fairspark.errors import listing
+from fairspark.errors import listing, some
 from fairspark.report.blocks import render
 from fairspark.report.disclosure import Disclosure
 
@@ -70,7 +70,7 @@ class Summary:
         self.findings = _without_repeats(disclosure)
         self.attributes = list(dict.fromkeys([*(v.attribute for v in ordered), *audit.spec.attributes]))
         self.status = audit.status if audit.checks else "none"
-        self.counts = f"{wording.some(len(ordered), 'verdict')}: {status_counts(ordered)}." if ordered else ""
+        self.counts = f"{some(len(ordered), 'verdict')}: {status_counts(ordered)}." if ordered else ""
 
     @property
     def headline(self) -> str:

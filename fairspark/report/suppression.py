@@ -11,8 +11,8 @@ from itertools import combinations
 
 import numpy as np
 
-from fairspark.grouping import Array
 from fairspark.measures.panel import Panel, Panels
+from fairspark.model.grouping import Array
 
 # A cell names a value for some columns. The segment's column is None, and the whole table is ().
 Cell = tuple[tuple[str | None, str], ...]

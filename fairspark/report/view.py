@@ -8,8 +8,8 @@ import numpy as np
 
 from fairspark.checks.verdict import Verdict
 from fairspark.errors import listing
-from fairspark.grouping import Array
 from fairspark.measures.panel import Panel
+from fairspark.model.grouping import Array
 
 
 @dataclass(frozen=True, eq=False)

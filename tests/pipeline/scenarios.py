@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fairspark as fs
-from fairspark.engines import spark_keys
+from fairspark.engines.spark import keys as spark_keys
 from fairspark.pipeline.runner import run
 from tests.pipeline.gates import DAYS, SPEC, config, daily_table, direct, with_dates
 

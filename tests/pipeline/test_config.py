@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import fairspark as fs
-from fairspark.pipeline import periods
+from fairspark.model import periods
 from fairspark.pipeline.config import json_schema, load_config
 from tests.conftest import ROOT
 from tests.pipeline.gates import config_file, daily_table, exit_code, settings

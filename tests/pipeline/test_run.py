@@ -9,8 +9,8 @@ import pytest
 
 import fairspark as fs
 from fairspark.engines import counts
-from fairspark.files.parquet_files import RowGroups
 from fairspark.pipeline.runner import run
+from fairspark.sources.readers.parquet_files import RowGroups
 from tests.conftest import ROOT
 from tests.pipeline.gates import DAYS, STRICT, config, config_file, daily_table, direct, exit_code, with_dates
 

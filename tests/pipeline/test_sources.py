@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import fairspark as fs
-from fairspark.engines.spark_session import configured
 from fairspark.pipeline.runner import run
+from fairspark.spark.session import configured
 from tests.pipeline.gates import DAYS, SPEC, config, daily_table, direct, with_dates
 
 TABLE = daily_table(rows=600)

@@ -7,7 +7,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairspark as fs
-from fairspark.engines.spark_reader import read_with_spark
 
 SPEC = fs.Spec(groups="g", decision="d")
 
@@ -24,8 +23,8 @@ def count(spark, tmp_path):
                 (pyarrow.orc if name.endswith("orc") else pq).write_table(pa.table(content), file)
             else:
                 file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        frame = read_with_spark(spark, f"file://{tmp_path}/{path}", format, options, spec.columns)
-        return dict(fs.audit(frame, spec).coverage()[["group", "rows"]].to_numpy())
+        source = fs.Source(path=f"file://{tmp_path}/{path}", format=format, options=options)
+        return dict(fs.audit(source, spec).coverage()[["group", "rows"]].to_numpy())
 
     return count
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairspark as fs
-from fairspark.pipeline import store as store_module
+from fairspark.store import store as store_module
 from tests.pipeline.gates import DAYS, SPEC, daily_table, direct
 
 TABLE = daily_table()
@@ -49,7 +49,7 @@ def test_periods_are_kept_added_and_replaced(location):
 
 
 def test_spark_failing_before_its_commit_changes_nothing(spark, tmp_path, monkeypatch):
-    from fairspark.pipeline.spark_store import UriBackend
+    from fairspark.store.spark import UriBackend
 
     def add(backend, table, *others, add=UriBackend._add):
         if table == "runs":

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import fairspark as fs
-from fairspark.engines.spark_session import collect, plan_of
+from fairspark.spark.session import collect, plan_of
 
 COSTS = {"false_positive_cost": 2, "false_negative_cost": 1}
 LENDING = {"groups": "race", "score": "p_repay", "label": "repaid"}

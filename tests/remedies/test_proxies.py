@@ -10,10 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 import fairspark as fs
 from fairspark.engines import counts as limits
+from fairspark.engines.table import Table
 from fairspark.proxy.areas import areas
 from fairspark.proxy.request import Request
 from fairspark.proxy.sampling import draw
-from fairspark.proxy.sources import open_source
 
 
 def normal_table(rows, features, shift, seed=0, share=0.5):
@@ -150,7 +150,7 @@ def test_numbers_are_counted_in_full_only_where_they_are_codes(postcodes):
     amount = np.random.default_rng(4).normal(table.g).round(3)
     table = table.assign(zip=table.zip.str[1:].astype(int), amount=amount).sort_values("g")
     request = Request(group="g", features=["zip", "noise", "amount"], bands={}, sample_rows=4_000, seed=0)
-    assert list(draw(open_source(table, request), request).unsampled) == [0]
+    assert list(draw(Table(table, request.inputs), request).unsampled) == [0]
     assert alone(search(table, sample_rows=4_000))["zip"] == pytest.approx(best, abs=0.035)
 
 

@@ -1,0 +1,1 @@
+"""The Arrow engine: tables in memory and local files, batch by batch, with no JVM."""

@@ -1,0 +1,1 @@
+"""The Spark engine: built-in expressions over any DataFrame, classic or Connect."""

@@ -1,0 +1,1 @@
+"""The data model: what to count, what values mean, and the tally that holds the counts."""

@@ -1,0 +1,121 @@
+"""The period of each row of local files, and the files that some periods need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairspark.model.marks import PERIOD, SKIPPED, Skipped
+from fairspark.model.periods import MOMENT, ZONED_MOMENT, require_days, require_numbers
+from fairspark.model.plan import Input
+from fairspark.sources.columns import find_column, present_columns, wrong_type
+from fairspark.sources.listing import Listing
+from fairspark.sources.parts import ArrowRows, ColumnPath, Part, Wanted
+
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.null())
+_SKIPPED = Wanted((SKIPPED,), is_numeric=False)
+
+
+@dataclass(frozen=True)
+class Dating:
+    """The rows of the `chosen` periods, or else of all. Rows with no period stay, marked as skipped."""
+
+    column: str
+    time_zone: str
+    chosen: Sequence[str] | None
+
+    @property
+    def input(self) -> Input:
+        return Input(self.column, "period")
+
+    def prune(self, listing: Listing) -> Listing:
+        """Set the partitions of other periods aside. One file always stays, to show the columns."""
+        in_folders = present_columns([self.input], [(name,) for name in listing.partition_columns])
+        if self.chosen is None or not in_folders:
+            return listing
+        place = listing.partition_columns.index(in_folders[self.input][0])
+        values = pa.array([list(file.partition.values())[place] for file in listing.files], pa.string())
+        wanted = {*self.chosen, None}
+        is_kept = [period in wanted for period in _periods_of_text(values, self.time_zone).to_pylist()]
+        is_kept[-1] |= not any(is_kept)
+        kept = [file for file, keeps in zip(listing.files, is_kept, strict=True) if keeps]
+        others = [file for file, keeps in zip(listing.files, is_kept, strict=True) if not keeps]
+        return replace(listing, files=kept, set_aside=others)
+
+    def apply(self, rows: ArrowRows) -> ArrowRows:
+        """The rows with `PERIOD` and `SKIPPED`."""
+        path = find_column(self.input, rows.columns)
+        columns = list(dict.fromkeys([*rows.columns, (SKIPPED,), (PERIOD,)]))
+        return replace(rows, columns=columns, parts=[_Dated(part, path, self) for part in rows.parts])
+
+
+@dataclass(frozen=True)
+class _Dated:
+    inner: Part
+    path: ColumnPath
+    dating: Dating
+
+    def read(self, columns: Sequence[Wanted]) -> Iterator[list[pa.Array]]:
+        batches = (self._dated(columns, arrays) for arrays in self.inner.read(self._needed(columns)))
+        return (batch for batch in batches if len(batch[0]))
+
+    def read_none(self, columns: Sequence[Wanted]) -> list[pa.Array]:
+        return self._dated(columns, self.inner.read_none(self._needed(columns)))
+
+    def _needed(self, columns: Sequence[Wanted]) -> list[Wanted]:
+        stored = (column for column in columns if column.path not in ((PERIOD,), (SKIPPED,)))
+        return [Wanted(self.path, is_numeric=False), _SKIPPED, *stored]
+
+    def _dated(self, columns: Sequence[Wanted], arrays: Sequence[pa.Array]) -> list[pa.Array]:
+        days = self._as_days(arrays[0])
+        coded = days if pa.types.is_dictionary(days.type) else days.dictionary_encode()
+        # The added null stands for rows with no value, so that they are kept like any other.
+        names = pa.concat_arrays([self._periods(coded.dictionary), pa.nulls(1, pa.string())])
+        codes = coded.indices.cast(pa.int32()).fill_null(len(names) - 1)
+        periods, skipped = names.dictionary_encode().take(codes), arrays[1]
+        if periods.null_count:
+            is_undated = pc.and_(periods.is_null(), pc.equal(skipped, 0))
+            skipped = pc.if_else(is_undated, pa.scalar(int(Skipped.UNDATED), pa.int8()), skipped)
+        own = dict(zip(self._needed(columns), arrays, strict=True)) | {_SKIPPED: skipped}
+        batch = [own.get(column, periods) for column in columns]
+        if self.dating.chosen is None:
+            return batch
+        is_kept = pc.is_in(names, pa.array([*self.dating.chosen, None], pa.string())).take(codes)
+        return [array.filter(is_kept) for array in batch] if is_kept.false_count else batch
+
+    def _as_days(self, values: pa.Array) -> pa.Array:
+        kind = values.type
+        if pa.types.is_timestamp(kind) and kind.tz:
+            values = pc.local_timestamp(values.cast(pa.timestamp(kind.unit, self.dating.time_zone)))
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            require_days(self.dating.chosen or [], self.dating.column)
+            return values.cast(pa.date32(), safe=False)
+        if pa.types.is_dictionary(kind):
+            kind = kind.value_type
+        is_whole = pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0)
+        if not (is_whole or kind in _TEXT_TYPES):
+            raise wrong_type(self.dating.input, str(kind))
+        if is_whole:
+            require_numbers(self.dating.chosen or [], self.dating.column)
+        return values
+
+    def _periods(self, values: pa.Array) -> pa.Array:
+        return _periods_of_text(values.cast(pa.string()), self.dating.time_zone)
+
+
+def _periods_of_text(texts: pa.Array, time_zone: str) -> pa.Array:
+    texts = pc.utf8_trim(texts, " ")
+    periods = pc.if_else(
+        pc.match_substring_regex(texts, MOMENT), pc.utf8_slice_codeunits(texts, 0, 10), texts
+    )
+    is_zoned = pc.match_substring_regex(texts, ZONED_MOMENT).fill_null(False)
+    if is_zoned.true_count:
+        zoned = pc.replace_substring_regex(texts.filter(is_zoned), " ?(UTC|GMT)$", "Z")
+        zoned = pc.replace_substring_regex(zoned, " ([Z+-])", r"\1").to_pylist()
+        moments = pd.to_datetime(zoned, format="ISO8601", utc=True, errors="coerce").tz_convert(time_zone)
+        periods = pc.replace_with_mask(
+            periods, is_zoned, pa.array(moments.date, from_pandas=True).cast("string")
+        )
+    return pc.if_else(pc.equal(periods, ""), None, periods)

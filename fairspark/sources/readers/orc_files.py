@@ -1,0 +1,34 @@
+"""ORC."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pyarrow import dataset, fs
+
+from fairspark.sources.managed import HIVE_TABLE, ManagedTable
+from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, Request, Wanted
+from fairspark.sources.readers.typed import TypedPart, leaves, select
+
+_BATCH_ROWS = 1 << 16  # ORC does not tell how large its values are, so a batch is kept short.
+_HIVE_TRANSACTION = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
+
+
+@dataclass(frozen=True)
+class OrcFile(TypedPart):
+    def _batches(self, columns: Sequence[Wanted]) -> Iterator[Batch]:
+        stored = self._as_stored(columns)
+        names = list({column.path[0] for column in stored}) or self.schema.names[:1]
+        one_at_a_time = {"use_threads": False, "batch_readahead": 0}
+        for batch in _fragment(self.file).to_batches(columns=names, batch_size=_BATCH_ROWS, **one_at_a_time):
+            yield select(batch, stored)
+
+
+def open_file(file: File, request: Request) -> tuple[list[ColumnPath], list[FilePart]]:
+    schema = _fragment(file).physical_schema
+    if schema.names == _HIVE_TRANSACTION:
+        raise ManagedTable(file.path, f"a part of {HIVE_TABLE}").refusal()
+    return leaves(schema), [OrcFile(file, request.options, schema)]
+
+
+def _fragment(file: File) -> dataset.Fragment:
+    return dataset.OrcFileFormat().make_fragment(file.path, fs.LocalFileSystem())

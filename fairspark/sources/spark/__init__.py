@@ -1,0 +1,1 @@
+"""The sources that Spark reads, filters or joins."""

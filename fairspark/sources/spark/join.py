@@ -1,0 +1,69 @@
+"""A source's `join`."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from fairspark.errors import InputError
+from fairspark.model.marks import SKIPPED
+from fairspark.model.plan import Input
+from fairspark.model.values import fold
+from fairspark.sources.columns import find_column, present_columns
+from fairspark.spark.columns import leaves, paths_of, quoted
+from fairspark.spark.session import refuse
+
+
+def joined(left: DataFrame, right: DataFrame, on: Mapping[str, str], inputs: Sequence[Input]) -> DataFrame:
+    """A left join, so a row with no match stays, with nulls. With no `inputs`, every column is added."""
+    keys = [_comparable(_key(left, mine), _key(right, theirs)) for mine, theirs in on.items()]
+    own = [name for name in right.columns if name != SKIPPED]
+    in_use = {path[0] for path in present_columns(inputs, paths_of(right.schema)).values()} if inputs else own
+    added = [name for name in own if name in in_use and fold(name) not in map(fold, on)]
+    if both := [column for column in added if fold(column) in map(fold, left.columns)]:
+        raise InputError(
+            f"column {both[0]!r} is in both the source and the joined table. "
+            "Give one of them as a `query` that leaves it out."
+        )
+    if not added:
+        raise InputError(f"the joined table has no column that is in use. It has {own}.")
+    aliases = [f"fairspark key {number}" for number in range(len(keys))]
+    keyed = right.select(
+        *(theirs.alias(alias) for (_, theirs), alias in zip(keys, aliases, strict=True)),
+        F.struct(*map(quoted, added)).alias("row"),
+    )
+    # Checked in the scan itself, so that no row can be added between a check and the count.
+    repeated = refuse(
+        f"the joined table has several rows for one value of {list(on.values())}, which would count "
+        "a decision more than once. Keep one row for each key, with its `where` or `query`."
+    )
+    matches = keyed.groupBy(*map(quoted, aliases)).agg(
+        F.first("row").alias("fairspark row"), F.count("*").alias("fairspark matches")
+    )
+    left = left.withColumns({alias: mine for (mine, _), alias in zip(keys, aliases, strict=True)})
+    row = F.when(F.col("fairspark matches") > 1, repeated).otherwise(F.col("fairspark row"))
+    matched = left.join(matches, aliases, "left")
+    matched = matched.select("*", *(row.getField(column).alias(column) for column in added))
+    return matched.drop(*aliases, "fairspark row", "fairspark matches")
+
+
+def _key(frame: DataFrame, name: str) -> tuple[Column, T.DataType]:
+    types = dict(leaves(frame.schema.fields))
+    path = find_column(Input(name, "join key"), list(types))
+    return F.col(quoted(*path)), types[path]
+
+
+def _comparable(*sides: tuple[Column, T.DataType]) -> tuple[Column, ...]:
+    """Unlike keys meet as text: as numbers, `01` would match `1`, and long IDs each other."""
+    kinds = [kind for _, kind in sides]
+    if all(isinstance(kind, T.NumericType) for kind in kinds):
+        return tuple(column for column, _ in sides)
+
+    def as_text(column: Column, kind: T.DataType) -> Column:
+        text = column.cast("string")
+        if isinstance(kind, T.FractionalType):  # Whole numbers, as pandas keeps them beside nulls.
+            text = F.when(column % 1 == 0, column.cast("decimal(38,0)").cast("string")).otherwise(text)
+        return F.when(F.trim(text) != "", F.trim(text))
+
+    return tuple(as_text(*side) for side in sides)

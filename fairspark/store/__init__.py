@@ -1,0 +1,1 @@
+"""Tallies and verdicts, kept period by period."""

@@ -1,0 +1,169 @@
+"""A store that Spark writes. It only grows: each run has folders or partitions of its own."""
+
+import logging
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from fairspark.errors import ConfigError
+from fairspark.model.periods import MAX_PERIODS
+from fairspark.spark.columns import quoted
+from fairspark.spark.session import collect, get_session, path_exists, readable_errors, to_frame
+from fairspark.store.layout import TABLES, Written, conformed, folder_of, key_of
+
+_TALLIES_AT_ONCE = 31
+
+log = logging.getLogger("fairspark")
+
+
+class _SparkBackend(ABC):
+    @abstractmethod
+    def _add(self, table: str, name: str, run_id: str, rows: DataFrame) -> None: ...
+
+    @abstractmethod
+    def _rows(self, table: str, name: str, run_ids: list[str] | None) -> DataFrame | None:
+        """None where nothing was ever written."""
+
+    def write(self, name: str, run_id: str, tables: Written) -> None:
+        with readable_errors("write to the store"):
+            for table, by_period in tables.items():
+                rows = to_frame(get_session(), pa.concat_tables(by_period.values()))
+                self._add(table, name, run_id, rows.coalesce(1))  # One file appears whole or not at all.
+
+    def runs(self, name: str) -> pa.Table:
+        return self._collect("runs", name, None)
+
+    def read(self, table: str, name: str, runs: Mapping[str, str]) -> Iterator[pa.Table]:
+        pairs = list(runs.items())
+        step = _TALLIES_AT_ONCE if table == "tallies" else MAX_PERIODS
+        for start in range(0, len(pairs), step):
+            some = dict(pairs[start : start + step])
+            rows = self._collect(table, name, some)
+            for period in some:
+                yield rows.filter(pc.equal(rows["period"], period))
+
+    def _collect(self, table: str, name: str, runs: Mapping[str, str] | None) -> pa.Table:
+        schema = TABLES[table]
+        with readable_errors("read the store"):
+            frame = self._rows(table, name, sorted(set(runs.values())) if runs else None)
+            if frame is None:
+                return schema.empty_table()
+            if runs:
+                keys = [f"{run_id} {period}" for period, run_id in runs.items()]
+                is_current = F.concat_ws(" ", "run_id", "period").isin(keys)
+                frame = frame.where(F.col("period").isin(list(runs)) & is_current)
+            present = [name for name in schema.names if name in frame.columns]
+            return conformed(collect(frame.select(*map(quoted, present))), table)
+
+
+def _declared(schema: pa.Schema) -> str:
+    return ", ".join(
+        f"{quoted(field.name)} {field.dataType.simpleString()}" for field in from_arrow_schema(schema)
+    )
+
+
+class UriBackend(_SparkBackend):
+    """The layout of a local store, on any file system of the session."""
+
+    def __init__(self, uri: str) -> None:
+        self._root = uri.rstrip("/")
+
+    def _add(self, table: str, name: str, run_id: str, rows: DataFrame) -> None:
+        rows.write.parquet(f"{self._root}/{folder_of(table, name, run_id)}")
+
+    def _rows(self, table: str, name: str, run_ids: list[str] | None) -> DataFrame | None:
+        session = get_session()
+        paths = [f"{self._root}/{folder_of(table, name, run_id)}" for run_id in run_ids or [""]]
+        if run_ids is None and not path_exists(session, paths[0]):
+            return None
+        reader = session.read.schema(from_arrow_schema(TABLES[table])).option("recursiveFileLookup", "true")
+        return reader.parquet(*paths)
+
+
+class CatalogBackend(_SparkBackend):
+    """The tables PREFIX_runs_log and so on, and the views PREFIX_runs and so on, of the runs that hold."""
+
+    def __init__(self, prefix: str) -> None:
+        if not re.fullmatch(r"([\w-]+\.){0,2}\w+", prefix, re.ASCII):
+            raise ConfigError(f"a store of tables is table:SCHEMA.PREFIX, in plain names, not {prefix!r}.")
+        self._steps = prefix.split(".")
+
+    def _name(self, suffix: str) -> str:
+        return quoted(*self._steps[:-1], f"{self._steps[-1]}_{suffix}")
+
+    def write(self, name: str, run_id: str, tables: Written) -> None:
+        with readable_errors("create the store's tables"):
+            if not get_session().catalog.tableExists(self._name("runs")):  # The last to be made.
+                self._create()
+            self._add_columns()
+        super().write(name, run_id, tables)
+
+    def _create(self) -> None:
+        session = get_session()
+        # A dynamic overwrite stages each job apart. Plain appends share a folder, and spoil each other.
+        staging = "OPTIONS (partitionOverwriteMode 'dynamic')" if self._stages_apart() else ""
+        for table, schema in TABLES.items():
+            session.sql(
+                f"CREATE TABLE IF NOT EXISTS {self._name(f'{table}_log')} "
+                f"({_declared(schema)}, run string, gate string) "
+                f"USING {session.conf.get('spark.sql.sources.default')} {staging} PARTITIONED BY (run, gate)"
+            )
+        self._create_views("CREATE VIEW IF NOT EXISTS")
+
+    def _add_columns(self) -> None:
+        """Bring tables of an earlier format up to this one. Their rows stay, with null in the new columns."""
+        session, is_changed = get_session(), False
+        for table, schema in TABLES.items():
+            own = self._name(f"{table}_log")
+            present = session.table(own).columns
+            if lacking := [field for field in schema if field.name not in present]:
+                session.sql(f"ALTER TABLE {own} ADD COLUMNS ({_declared(pa.schema(lacking))})")
+                is_changed = True
+        if is_changed:
+            self._create_views("CREATE OR REPLACE VIEW")
+
+    def _create_views(self, verb: str) -> None:
+        session = get_session()
+        newest = (
+            f"SELECT name, period, max(run_id) AS run_id FROM {self._name('runs_log')} GROUP BY name, period"
+        )
+        for table, schema in TABLES.items():
+            try:
+                session.sql(
+                    f"{verb} {self._name(table)} AS "
+                    f"SELECT {', '.join(map(quoted, schema.names))} FROM {self._name(f'{table}_log')} "
+                    f"JOIN ({newest}) USING (name, period, run_id)"
+                )
+            except AnalysisException:  # Some catalogs keep no views, and the store itself needs none.
+                log.warning("The catalog refused the view %s.", self._name(table))
+
+    def _stages_apart(self) -> bool:
+        return get_session().conf.get("spark.sql.sources.default") in ("parquet", "orc")
+
+    def _add(self, table: str, name: str, run_id: str, rows: DataFrame) -> None:
+        session, view = get_session(), f"fairspark_{table}_{run_id.replace('-', '_')}"
+        rows.withColumn("gate", F.lit(key_of(name))).createTempView(view)
+        try:
+            # The partition is new, so an overwrite loses nothing in any mode.
+            verb = "OVERWRITE" if self._stages_apart() else "INTO"
+            session.sql(
+                f"INSERT {verb} {self._name(f'{table}_log')} PARTITION (run = '{run_id}', gate) "
+                f"({', '.join(map(quoted, rows.columns))}, gate) SELECT * FROM {view}"
+            )
+        finally:
+            session.catalog.dropTempView(view)
+
+    def _rows(self, table: str, name: str, run_ids: list[str] | None) -> DataFrame | None:
+        session, own = get_session(), self._name(f"{table}_log")
+        if not session.catalog.tableExists(own):
+            return None
+        session.catalog.refreshTable(own)  # Another job may have written since.
+        rows = session.table(own).where(F.col("gate") == key_of(name))
+        return rows.where(F.col("run").isin(run_ids)) if run_ids else rows

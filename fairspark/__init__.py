@@ -17,7 +17,7 @@ from fairspark.version import __version__
 if TYPE_CHECKING:
     from fairspark.pipeline.runner import run
     from fairspark.policy import Policy
-    from fairspark.proxy import Proxies, ProxyLimit, proxies
+    from fairspark.proxy import Proxies, ProxyCheck, ProxyLimit, proxies
     from fairspark.store.store import Store
 
 # Loaded on first use, so that a plain audit starts quickly.
@@ -26,6 +26,7 @@ _LAZY = {
     "run": "pipeline.runner",
     "Policy": "policy",
     "Proxies": "proxy",
+    "ProxyCheck": "proxy",
     "ProxyLimit": "proxy",
     "proxies": "proxy",
 }
@@ -51,6 +52,7 @@ __all__ = [
     "MergeError",
     "Policy",
     "Proxies",
+    "ProxyCheck",
     "ProxyLimit",
     "Separation",
     "Source",

@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fairspark.checks.base import Check
+from fairspark.checks.judged import as_checks
 from fairspark.engines.protocol import Progress
 from fairspark.engines.refining import split_at_median, with_fine_bins
 from fairspark.engines.table import EngineName, Table
 from fairspark.errors import ConfigError, FairsparkError, LimitError, attempt
-from fairspark.model.plan import ScanPlan
+from fairspark.model.plan import Input, ScanPlan
 from fairspark.model.spec import Spec
 from fairspark.model.tally import Tally
-from fairspark.results import Audit, as_checks
+from fairspark.results import Audit
 from fairspark.sources.opening import as_source, secrets_of
 from fairspark.sources.source import Source
+
+if TYPE_CHECKING:  # It is slow to load.
+    from fairspark.proxy.check import ProxyCheck
 
 # Enough to see a reversed score, or a threshold on another scale than the scores.
 _COARSE_RESOLUTION = 16
@@ -55,13 +59,32 @@ def audit(
         check.validate_for(spec)
     secrets, source = secrets_of(data), as_source(data)
     with secrets.hidden_in_errors():
-        result = audit_table(Table(data, ScanPlan.of(spec).inputs, engine, progress), spec, checks)
+        result = audit_table(Table(data, inputs_of(spec, checks), engine, progress), spec, checks)
     result.about = {**(source.about() if source else {}), "engine": secrets.hide(result.about["engine"])}
     return result
 
 
+def inputs_of(spec: Spec, checks: Sequence[Check]) -> list[Input]:
+    """The columns that an audit reads."""
+    return [*ScanPlan.of(spec).inputs, *(each for check in _of_rows(checks) for each in check.inputs(spec))]
+
+
+def validate_table(table: Table, spec: Spec, checks: Sequence[Check]) -> None:
+    table.validate(spec)
+    for check in _of_rows(checks):
+        check.validate_table(table, spec)
+
+
+def _of_rows(checks: Sequence[Check]) -> list["ProxyCheck"]:
+    return [cast("ProxyCheck", check) for check in checks if check.needs_rows]
+
+
 def audit_table(table: Table, spec: Spec, checks: Sequence[Check]) -> Audit:
-    tally = with_fine_bins(table, table.tally(spec))
+    searched = {id(check): check.with_rows(table, spec) for check in _of_rows(checks)}
+    tally, checks = (
+        with_fine_bins(table, table.tally(spec)),
+        [searched.get(id(each), each) for each in checks],
+    )
     result = Audit(tally, checks, about={"engine": table.engine.route})
     if spec.score is not None:
         result.impact.recount = partial(split_at_median, table, tally)

@@ -1,28 +1,24 @@
 """An audit: a tally, the checks on it, and every result that follows from the two."""
 
 import os
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fairspark.checks.base import Check, On
-from fairspark.checks.findings import Finding, find
-from fairspark.checks.judging import Judging
-from fairspark.checks.verdict import Status, Verdict, worst
+from fairspark.checks.judged import JudgedTally, as_checks
+from fairspark.checks.tables import gaps_frame, verdicts_frame
 from fairspark.checks.wording import sentence
-from fairspark.errors import ConfigError, GateError
-from fairspark.measures.impact import Impact
+from fairspark.errors import GateError
 from fairspark.measures.information import information_frame
 from fairspark.measures.outcomes import outcome_rates_frame, scores_frame
-from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels, require
+from fairspark.measures.panel import ALL_SEGMENTS, Panel, require
 from fairspark.measures.rates import available_rates, coverage_frame, rates_frame
 from fairspark.measures.roc import auc_frame, roc_frame
-from fairspark.model.tally import Tally
-from fairspark.report.disclosure import MIN_GROUP_SHOWN, Disclosure
+from fairspark.privacy.disclosure import Disclosure
+from fairspark.privacy.options import MIN_GROUP_SHOWN
 from fairspark.report.saving import save
-from fairspark.report.verdict_table import gaps_frame, verdicts_frame
 
 if TYPE_CHECKING:
     import altair as alt
@@ -32,48 +28,19 @@ if TYPE_CHECKING:
     from fairspark.report.charts import ChartKind
 
 
-def as_checks(checks: Check | Iterable[Check]) -> tuple[Check, ...]:
-    found = (checks,) if isinstance(checks, Check | type | str) else tuple(checks)
-    for check in found:
-        if not isinstance(check, Check):
-            raise ConfigError(f"{check!r} is not a check. One looks like Independence(min_ratio=0.8).")
-    return found
+_IN_JSON = (
+    *("verdicts", "gaps", "findings", "rates", "outcome_rates", "auc", "scores"),
+    *("mutual_information", "coverage", "roc"),
+)
 
 
-class Audit:
+class Audit(JudgedTally):
     """The measures of a tally and the verdicts of some checks. It needs no Spark.
 
     Every table is a pandas frame of fixed shape that starts with `segment` and `attribute`. An
     undefined estimate is NaN. `lower` and `upper` are a 95% interval unless said otherwise.
     `about` says how the tally was made, for reports.
     """
-
-    def __init__(
-        self, tally: Tally, checks: Check | Iterable[Check] = (), about: Mapping[str, str] | None = None
-    ) -> None:
-        tally.refuse_lone_classes()
-        self.tally = tally
-        self.spec = tally.spec
-        self.checks = as_checks(checks)
-        self.about = dict(about or {})
-        self.panels = Panels(tally)
-        self.impact = Impact(self.panels)
-        self.judged: list[Verdict] = [
-            verdict for check in self.checks for verdict in Judging(check, self.panels).verdicts()
-        ]
-
-    @property
-    def status(self) -> Status:
-        """The worst verdict. A check that is not critical counts as `warn` at worst.
-
-        With no check or no row, nothing was shown, and the status is `inconclusive`.
-        """
-        return worst(verdict.gate_status for verdict in self.judged) if self.tally.rows else "inconclusive"
-
-    @property
-    def success(self) -> bool:
-        """Whether the gate is open."""
-        return self.status in ("pass", "warn")
 
     def raise_for_status(self) -> None:
         """Raise `GateError`, showing the verdicts that close the gate, unless it is open."""
@@ -99,10 +66,6 @@ class Audit:
         """
         return gaps_frame(self.checks, self.judged)
 
-    @cached_property
-    def found(self) -> list[Finding]:
-        return find(self.tally, self.panels, self.checks, self.judged)
-
     def findings(self) -> pd.DataFrame:
         """What is worth knowing about the table beside the verdicts, in plain words."""
         rows = [(ALL_SEGMENTS, finding.attribute, finding.kind, finding.message) for finding in self.found]
@@ -115,10 +78,12 @@ class Audit:
         and the others among rows with both.
         """
         measures = available_rates(self.spec)
-        return rates_frame(self._panels("rates()", *([] if measures else ["decision"])), measures)
+        if not measures:
+            require(self.spec, "rates()", "decision")
+        return rates_frame(self.panels.by_segment, measures)
 
     def outcome_rates(self) -> pd.DataFrame:
-        """The share of positive labels among a group's labelled rows, in up to ten bands of the score."""
+        """The share of positive labels among a group's labelled rows, in up to ten ranges of the score."""
         return outcome_rates_frame(self._panels("outcome_rates()", "score", "label"))
 
     def roc(self) -> pd.DataFrame:
@@ -142,7 +107,8 @@ class Audit:
 
     def mutual_information(self) -> pd.DataFrame:
         """What the decision and the score tell about the group, in nats, with and without chance's part."""
-        sides = ["decision"] * self.spec.has_decision + ["score"] * self.spec.has_bins
+        has = {"decision": self.spec.has_decision, "score": self.spec.has_bins}
+        sides = [side for side in has if has[side]]
         return information_frame(self.panels.by_segment, sides)
 
     def coverage(self) -> pd.DataFrame:
@@ -193,7 +159,7 @@ class Audit:
         """The status, the settings and every table as JSON, which is also written to `path` if given."""
         from fairspark.report.json import to_json
 
-        return save(to_json(self), path)
+        return save(to_json(self, {name: getattr(self, name) for name in _IN_JSON}), path)
 
     def to_html(
         self,

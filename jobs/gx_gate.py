@@ -6,6 +6,7 @@ Exit codes: 0 the gate is open, 3 a critical expectation failed, 4 one could not
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import great_expectations as gx
@@ -16,8 +17,9 @@ from great_expectations.expectations import (  # type: ignore[attr-defined]
 
 import fairspark as fs
 import fairspark.expectations as fx
-from fairspark.cli.outcome import exit_for, exit_on_error
-from fairspark.report.terminal import make_console, plain
+
+BAD_INPUT = 2
+EXIT_CODES = {"fail": 3, "inconclusive": 4}
 
 
 def lending_suite() -> gx.ExpectationSuite:
@@ -40,17 +42,23 @@ def main() -> None:
     parser.add_argument("--format", default="parquet", help="A Spark format with a schema, such as orc.")
     parser.add_argument("--project", type=Path, default="output", help="Where the GX project's gx/ is kept.")
     options = parser.parse_args()
-    with exit_on_error():
+    try:
         table = fs.read_spark(fs.Source(path=options.data, format=options.format))
         options.project.mkdir(parents=True, exist_ok=True)
         context = gx.get_context(mode="file", project_root_dir=options.project)
         result = fx.add_checkpoint(context, lending_suite()).run(batch_parameters={"dataframe": table})
-        make_console().print(plain(fx.summarize(result)), soft_wrap=True)
+        print(
+            fx.summarize(result).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+        )
         for site in context.get_docs_sites_urls():
             print(f"Data Docs: {site['site_url']}")
         status = fx.gate_status(result)
+    except fs.FairsparkError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
     print(f"Gate: {status}")
-    exit_for(status)
+    if status in EXIT_CODES:  # Some platforms take even sys.exit(0) for a failure.
+        sys.exit(EXIT_CODES[status])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 import fairspark as fs
-from fairspark.checks.verdict import STATUSES
+from fairspark.checks.evidence import STATUSES
 from tests.report.pages import words
 from tests.tables import COUNTS, from_counts, only_verdict, random_table
 

@@ -5,12 +5,13 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from fairspark.checks.evidence import MIN_COVERAGE, Evidence
 from fairspark.checks.names import Names, NamesSetting, ReferenceSetting, as_names, validate_names
 from fairspark.checks.plan import ComparisonPlan
 from fairspark.checks.rule import Rule
 from fairspark.checks.tolerance import Tolerance
-from fairspark.checks.verdict import MIN_COVERAGE
 from fairspark.checks.weighing import Terms, Weighed, weigh
+from fairspark.measures.catalog import MEASURES, SHARE
 from fairspark.measures.comparisons import Comparisons
 from fairspark.measures.intervals import ALPHA
 from fairspark.measures.panel import require
@@ -41,7 +42,10 @@ class Check(Settings):
     alpha: float = Field(ALPHA, gt=0, lt=0.5, description="The chance of a false alarm in the whole check.")
     severity: Severity = Field("critical", description="Only a critical check closes the gate.")
 
+    display_name: ClassVar[str]
+    question: ClassVar[str]
     needs_label: ClassVar[bool] = True
+    needs_rows: ClassVar[bool] = False  # Beyond what a tally keeps.
 
     @abstractmethod
     def judged_on(self, spec: Spec) -> On:
@@ -66,7 +70,7 @@ class Check(Settings):
         """Whether the measure stays a comparison within segments when they are taken together."""
         if measure in ("outcome_rate", "calibration_error"):
             return True
-        return self.judged_on(spec) == "decision" and measure != "mutual_information"
+        return self.judged_on(spec) == "decision" and MEASURES[measure].is_by_group
 
     def terms(self, spec: Spec, measure: str, family: float) -> Terms:
         if measure == "acceptance_rate":
@@ -74,7 +78,7 @@ class Check(Settings):
         elif measure == "outcome_rate":  # The best-served group gets its scores with the worst outcomes.
             high_is_better = spec.favorable == "negative"
         else:
-            high_is_better = measure not in ("false_positive_rate", "false_negative_rate")
+            high_is_better = MEASURES[measure].high_is_better
         return Terms(self.tolerance, self.alpha, family, high_is_better)
 
     @property
@@ -85,9 +89,21 @@ class Check(Settings):
     def pools_segments(self) -> bool:
         return False
 
+    def needs(self, spec: Spec) -> list[str]:
+        """What a row must have to take part."""
+        return [self.judged_on(spec), "label"] if self.needs_label else [self.judged_on(spec)]
+
+    def allowed(self) -> dict[str, tuple[float | None, float | None]]:
+        """The largest gap and the least ratio, by the name of their unit."""
+        return {SHARE.name: (self.tolerance.max_difference, self.tolerance.min_ratio)}
+
+    def evidence_from_rows(self, attribute: str) -> tuple[Evidence, str]:
+        """Of a check that `needs_rows`: what it found, and a note on that."""
+        raise NotImplementedError
+
     def validate_for(self, spec: Spec) -> None:
         """Refuse, before any scan, a spec that this check cannot judge."""
-        require(spec, type(self).__name__, self.judged_on(spec), *["label"] * self.needs_label)
+        require(spec, type(self).__name__, *self.needs(spec))
         for setting, names in self.named_groups.items():
             validate_names(spec, setting, names)
 

@@ -6,17 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from fairspark.checks.evidence import Cause, Coverage, Evidence, Problem
 from fairspark.checks.plan import SMALL_GROUP, ComparisonPlan
-from fairspark.checks.verdict import Cause, Coverage, Evidence, Problem
 from fairspark.errors import listing
 from fairspark.measures.comparisons import Strata
 from fairspark.measures.intervals import divide
 from fairspark.model.grouping import Array, Floats
 from fairspark.model.names import Name, join
+from fairspark.model.scarcity import is_next_to_none
 from fairspark.model.values import MISSING
 
-# So few people are no comparison for a group that is so many times as large.
-_FEW_PARTNERS, _OUTNUMBERED = 10, 100
 _HARDLY = 0.1  # Of `min_coverage`.
 
 
@@ -58,7 +57,7 @@ class People:
         people = weight * divide(plan.panel.people[: plan.size], self.total, 0.0)[:, None]
         is_benchmark = plan.is_benchmark[:, None]
         partners = np.where(is_benchmark, people.sum(0) - people, (people * is_benchmark).sum(0))
-        has_partners = (partners >= _FEW_PARTNERS) | (partners * _OUTNUMBERED >= people)
+        has_partners = ~is_next_to_none(partners, people)
         return np.asarray((weight * has_partners).sum(1))
 
 
@@ -113,9 +112,8 @@ class TableCoverage:
         is_large = plan.is_named & (plan.panel.people[: plan.size] >= SMALL_GROUP)
         is_thin = is_large & (people.complete > 0) & ~self._is_enough(divide(covered, people.decided))
         if thin := [plan.panel.groups[number] for number in np.flatnonzero(is_thin)]:
-            return [
-                Problem(f"In {listing(thin)}, under `min_coverage` of rows could be compared.", "warning")
-            ]
+            text = f"In {listing(thin)}, under `min_coverage` of rows could be compared."
+            return [Problem(text, "warning", tuple(thin))]
         return []
 
     def _is_enough(self, share: Floats | float) -> Array:

@@ -7,18 +7,23 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from fairspark.checks.base import Check, On
-from fairspark.checks.plan import ComparisonPlan, undecided_unless_large
+from fairspark.checks.evidence import Evidence, Gap, Problem
+from fairspark.checks.plan import SMALL_GROUP, ComparisonPlan, undecided_unless_large
 from fairspark.checks.tolerance import Tolerance
-from fairspark.checks.verdict import Evidence, Gap, Problem
 from fairspark.checks.weighing import Weighed
 from fairspark.errors import ConfigError, InputError
 from fairspark.measures import comparisons
+from fairspark.measures.catalog import AUC, MUTUAL_INFORMATION
 from fairspark.measures.comparisons import Comparisons, Strata
 from fairspark.measures.information import Information, mutual_information
-from fairspark.measures.outcomes import BANDS, is_probability
+from fairspark.measures.outcomes import SCORE_RANGES, is_probability
+from fairspark.measures.panel import ALL_SEGMENTS
 from fairspark.measures.rates import unlabelled_decision
+from fairspark.model.scarcity import is_next_to_none
 from fairspark.model.settings import as_tuple, one_or_many
 from fairspark.model.spec import Spec
+
+_UNEVENLY_LABELLED = 0.5
 
 ErrorRate = Literal["true_positive_rate", "false_positive_rate", "false_negative_rate", "true_negative_rate"]
 PredictiveValue = Literal["positive_predictive_value", "negative_predictive_value"]
@@ -81,6 +86,8 @@ class Independence(_Criterion):
     """R ⊥ A: groups are accepted at similar rates. On scores, that holds at every threshold."""
 
     criterion: Literal["independence"] = "independence"
+    display_name: ClassVar[str] = "Independence"
+    question: ClassVar[str] = "Do groups get the favorable result equally often?"
     max_mutual_information: float | None = Field(
         None, gt=0, description="The most that R may tell about the group, in nats."
     )
@@ -93,16 +100,19 @@ class Independence(_Criterion):
             raise ConfigError("`max_mutual_information` cannot be used with `pool_segments`.")
 
     def measure_names(self, spec: Spec) -> tuple[str, ...]:
-        has_rate = any(self.tolerance.contrasts())
-        return ("acceptance_rate",) * has_rate + ("mutual_information",) * bool(self.max_mutual_information)
+        rates = ("acceptance_rate",) if any(self.tolerance.contrasts()) else ()
+        return (*rates, MUTUAL_INFORMATION.name) if self.max_mutual_information else rates
+
+    def allowed(self) -> dict[str, tuple[float | None, float | None]]:
+        return super().allowed() | {MUTUAL_INFORMATION.unit.name: (self.max_mutual_information, None)}
 
     def comparison_count(self, plan: ComparisonPlan, measure: str) -> int:
-        if measure == "mutual_information":
+        if measure == MUTUAL_INFORMATION.name:
             return 1 if plan.is_named.all() else 2
         return super().comparison_count(plan, measure)
 
     def weigh(self, plan: ComparisonPlan, measure: str, family: float) -> Weighed:
-        if self.max_mutual_information is None or measure != "mutual_information":
+        if self.max_mutual_information is None or measure != MUTUAL_INFORMATION.name:
             return super().weigh(plan, measure, family)
         panel, most, on = plan.panel, self.max_mutual_information, self.judged_on(plan.panel.spec)
         is_judged = np.arange(len(panel.values)) < plan.size
@@ -132,6 +142,8 @@ class Separation(_Criterion):
     """R ⊥ A | Y: groups have similar error rates. `measures="true_positive_rate"` is equal opportunity."""
 
     criterion: Literal["separation"] = "separation"
+    display_name: ClassVar[str] = "Separation"
+    question: ClassVar[str] = "Are errors equally common in every group?"
     measures: _ErrorRates = Field(
         ("true_positive_rate", "false_positive_rate"), min_length=1, description="The rates to compare."
     )
@@ -144,25 +156,37 @@ class Separation(_Criterion):
         if side := unlabelled_decision(plan.panel):
             text = f"Hardly any row with a {side} decision has a label, so error rates are not identified."
             return Weighed.nothing(undecided_unless_large(text, plan.panel))
-        return super().weigh(plan, measure, family)
+        weighed, panel = super().weigh(plan, measure, family), plan.panel
+        fewest = min(panel.people_in(panel.cells["decision"] == decision) for decision in (0, 1))
+        if fewest >= SMALL_GROUP and (side := unlabelled_decision(panel, _UNEVENLY_LABELLED)):
+            text = f"Rows with a {side} decision have a label far less often than the others"
+            return weighed.with_problem(
+                Problem(f"{text}, which distorts error rates and may hide a gap.", "warning")
+            )
+        return weighed
 
 
 def _needing_both_outcomes(weighed: Weighed, plan: ComparisonPlan, on: On) -> Weighed:
     """With one class of label, every outcome rate is the same, whatever the score or decision."""
     panel = plan.panel
-    is_compared = panel.has(on) & panel.is_named[panel.cells["group"]]
-    weights = np.bincount(panel.cells["label"], panel.cells["weight"] * is_compared, 2)[:2]
-    if np.count_nonzero(weights) != 1:
+    is_compared = panel.has(on) & panel.is_named[panel.cells["group"]] & (panel.cells["group"] < plan.size)
+    negatives, positives = (panel.people_in(is_compared & (panel.cells["label"] == y)) for y in (0, 1))
+    rare, common = sorted((negatives, positives))
+    # In one segment of many, a rare outcome may well be as rare as that.
+    is_scarce = panel.segment == ALL_SEGMENTS and is_next_to_none(rare, common)
+    if not common or (rare and not is_scarce):
         return weighed
-    text = f"Every label is {'positive' if weights[1] else 'negative'}, so nothing was measured."
-    problems = (*weighed.evidence.problems, Problem(text, "undecided", tells_answers=True))
-    return weighed._replace(evidence=replace(weighed.evidence, problems=problems))
+    side = "positive" if positives > negatives else "negative"
+    text = f"{'Nearly every' if rare else 'Every'} label is {side}, so nothing was measured."
+    return weighed.with_problem(Problem(text, "undecided", tells_answers=True))
 
 
 class Sufficiency(_Criterion):
     """Y ⊥ A | R: a score, or a decision, means the same outcome rate in every group."""
 
     criterion: Literal["sufficiency"] = "sufficiency"
+    display_name: ClassVar[str] = "Sufficiency"
+    question: ClassVar[str] = "Does a result mean the same in every group?"
     measures: _PredictiveValues = Field(
         (), description="The predictive values to compare. Naming any judges the decision."
     )
@@ -184,7 +208,7 @@ class Sufficiency(_Criterion):
         )
 
     def comparison_count(self, plan: ComparisonPlan, measure: str) -> int:
-        return super().comparison_count(plan, measure) * (BANDS if measure == "outcome_rate" else 1)
+        return super().comparison_count(plan, measure) * (SCORE_RANGES if measure == "outcome_rate" else 1)
 
     def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
         if measure == "outcome_rate":
@@ -210,6 +234,8 @@ class Calibration(_ScoreCheck):
     """P(Y = 1 | R = r, A) = r: in every group, the score is the outcome rate. For probabilities only."""
 
     criterion: Literal["calibration"] = "calibration"
+    display_name: ClassVar[str] = "Calibration"
+    question: ClassVar[str] = "Is the score the outcome rate in every group?"
 
     @model_validator(mode="after")
     def _has_no_reference(self) -> "Calibration":
@@ -221,7 +247,7 @@ class Calibration(_ScoreCheck):
         return ("calibration_error",)
 
     def comparison_count(self, plan: ComparisonPlan, measure: str) -> int:
-        return 2 * BANDS * len(plan.panel.values)
+        return 2 * SCORE_RANGES * len(plan.panel.values)
 
     def weigh(self, plan: ComparisonPlan, measure: str, family: float) -> Weighed:
         return _needing_both_outcomes(super().weigh(plan, measure, family), plan, "score")
@@ -241,14 +267,17 @@ class AucGap(_ScoreCheck):
     """The score ranks about as well in every group: the areas under their ROC curves are close."""
 
     criterion: Literal["auc_gap"] = "auc_gap"
+    display_name: ClassVar[str] = "AUC gap"
+    question: ClassVar[str] = "Does the score rank equally well in every group?"
 
     def measure_names(self, spec: Spec) -> tuple[str, ...]:
-        return ("auc",)
+        return (AUC.name,)
+
+    def allowed(self) -> dict[str, tuple[float | None, float | None]]:
+        return {AUC.unit.name: (self.max_difference, None)}
 
     def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
         return comparisons.of_auc(plan.panel, plan.pairs())
 
 
-AnyCheck = Annotated[
-    Independence | Separation | Sufficiency | Calibration | AucGap, Field(discriminator="criterion")
-]
+TallyCheck = Independence | Separation | Sufficiency | Calibration | AucGap

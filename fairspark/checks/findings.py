@@ -1,19 +1,20 @@
 """What a statistician would point out about a table, whatever the verdicts say."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
+from itertools import compress
 
 from fairspark.checks.base import Check
+from fairspark.checks.evidence import Side
 from fairspark.checks.names import NamedGroups
 from fairspark.checks.plan import Planner
 from fairspark.checks.tolerance import Tolerance
-from fairspark.checks.verdict import Side, Verdict
+from fairspark.checks.verdict import Verdict
 from fairspark.checks.weighing import Terms, weigh
-from fairspark.checks.wording import measure_title, percent
+from fairspark.checks.wording import measure_title
 from fairspark.errors import listing
-from fairspark.measures.comparisons import of_rate
+from fairspark.measures.catalog import MEASURES, percent
+from fairspark.measures.comparisons import of_plain_rate
 from fairspark.measures.intervals import ALPHA
 from fairspark.measures.panel import Panel, Panels
 from fairspark.measures.rates import unlabelled_decision
@@ -31,13 +32,13 @@ _DECLINED = ("declin", "prefer not", "not disclosed", "undisclosed", "not provid
 
 @dataclass(frozen=True)
 class Finding:
-    """`headline` holds no group's figures. `detail` may, for groups of at least `fewest_people`."""
+    """`headline` holds no group's figures. `detail` may, of its `groups`."""
 
     kind: str
     attribute: str
     headline: str
     detail: str = ""
-    fewest_people: float = np.inf
+    groups: tuple[str | None, ...] = ()
 
     @property
     def message(self) -> str:
@@ -69,17 +70,13 @@ def find(tally: Tally, panels: Panels, checks: Sequence[Check], verdicts: Sequen
     return found
 
 
-def _as_one_segment(panel: Panel) -> Panel:
-    return replace(panel, cells={**panel.cells, "segment": np.zeros_like(panel.cells["segment"])})
-
-
 def _real_gap(panels: Panels, panel: Panel, measure: str) -> tuple[Side, Side] | None:
-    plan = Planner(panels, _MOST_FOR_ALL_PAIRS).plan(_as_one_segment(panel))
+    plan = Planner(panels, _MOST_FOR_ALL_PAIRS).plan(panel)
     if not plan.pair_count:
         return None
     family = 2 * plan.pair_count * len(panels.pooled)
-    terms = Terms(Tolerance(_NOTABLE_GAP), ALPHA, family, high_is_better=measure != "false_positive_rate")
-    evidence = weigh(of_rate(plan.panel, plan.pairs(), measure), plan, terms).evidence
+    terms = Terms(Tolerance(_NOTABLE_GAP), ALPHA, family, MEASURES[measure].high_is_better)
+    evidence = weigh(of_plain_rate(plan.panel, plan.pairs(), measure), plan, terms).evidence
     return evidence.gap.sides if evidence.gap and evidence.is_real else None
 
 
@@ -90,7 +87,7 @@ def _about_groups(panels: Panels, panel: Panel, verdicts: Sequence[Verdict]) -> 
         if sides := _real_gap(panels, panel, measure):
             rates = " and ".join(f"{percent(side.value)} for {side.group}" for side in sides)
             detail = f"The {measure_title(measure)} is {rates}."
-            yield Finding(kind, attribute, headline, detail, min(side.people for side in sides))
+            yield Finding(kind, attribute, headline, detail, tuple(side.group for side in sides))
 
     people = panel.people[~panel.is_named].sum()
     unknown = [column for column in panel.columns if panels.names[column].has_missing]
@@ -100,7 +97,9 @@ def _about_groups(panels: Panels, panel: Panel, verdicts: Sequence[Verdict]) -> 
             f"Many rows have no {' or no '.join(unknown)}. They are judged as {MISSING}, and may hide a gap."
         )
         detail = f"That is {percent(people / panel.people.sum())}."
-        yield Finding("missing_groups", attribute, headline, detail, people)
+        yield Finding(
+            "missing_groups", attribute, headline, detail, tuple(compress(panel.groups, ~panel.is_named))
+        )
     if spec.label is None:
         return
     yield from gap_finding(
@@ -196,7 +195,7 @@ def _about_names(panels: Panels) -> Iterator[Finding]:
             for each in spellings.values()
             if len(each) > 1
         ]:
-            text = f"Spellings in {column} that differ only in case, spacing, Unicode form or a final .0"
+            text = f"Spellings in {column} that differ only in case, spacing, Unicode form or type"
             yield Finding("merged_spellings", column, f"{text} were merged: {listing(merged)}.")
         if garbled := [repr(text) for each in spellings.values() for text in each if "\ufffd" in text]:
             text = f"{listing(garbled)} in {column} was decoded wrongly, and may stand for several groups."

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fairspark.checks.evidence import Evidence, Problem
 from fairspark.checks.rule import decide
-from fairspark.checks.verdict import Evidence, Problem, Verdict
+from fairspark.checks.verdict import Verdict
 from fairspark.checks.weighing import WeighedPairs
 from fairspark.measures.comparisons import THE_SCORE
 from fairspark.measures.intervals import ALPHA, divide
@@ -24,7 +25,7 @@ _AGAINST_ITSELF = {
 def group_gaps(verdict: Verdict) -> Iterator[dict[str, Any]]:
     """A row for each judged group, and one for the small groups together if they fail."""
     check, plan, measure = verdict.check, verdict.plan, verdict.measure
-    if measure == "mutual_information":
+    if not verdict.measured.is_by_group:
         return
     # Warnings are about single groups. Any other problem holds for all of them.
     problems = tuple(problem for problem in verdict.evidence.problems if problem.effect != "warning")

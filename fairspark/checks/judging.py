@@ -9,10 +9,11 @@ import numpy as np
 
 from fairspark.checks.base import Check
 from fairspark.checks.coverage import People, TableCoverage
+from fairspark.checks.evidence import Evidence, Problem
 from fairspark.checks.measurable import coarse_bins_problem, missing_value_problems, threshold_problems
 from fairspark.checks.plan import ComparisonPlan, Planner
 from fairspark.checks.rule import cannot_tell, decide, is_certified
-from fairspark.checks.verdict import Evidence, Problem, Verdict
+from fairspark.checks.verdict import Verdict
 from fairspark.checks.weighing import Weighed
 from fairspark.errors import attempt
 from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels
@@ -45,6 +46,8 @@ class Judging:
 
     def verdicts(self) -> list[Verdict]:
         check = self.check
+        if check.needs_rows:
+            return [self._from_rows(plan) for plan in self.plans]
         by_attribute: dict[str, list[int]] = defaultdict(list)
         for number, plan in enumerate(self.plans):
             by_attribute[plan.panel.attribute].append(number)
@@ -55,8 +58,7 @@ class Judging:
         shares = len(self.plans) + sum(map(len, pools.values()))
         family = max(1, sum(map(self._comparison_count, self.plans))) * shares / len(self.plans)
 
-        needs = [self._on, "label"] if check.needs_label else [self._on]
-        people = [People(plan, needs) for plan in self.plans]
+        people = [People(plan, check.needs(self._panels.spec)) for plan in self.plans]
         of_table = threshold_problems(self._panels.pooled[0]) if self._on == "decision" else []
         problems = [(*each.plan.problems, *of_table, *missing_value_problems(check, each)) for each in people]
 
@@ -68,6 +70,10 @@ class Judging:
                 found.update(zip([(number, measure) for number in numbers], own, strict=True))
                 together += self._of_pools(own, pools[attribute], shares)
         return [found[n, measure] for n in range(len(self.plans)) for measure in self._measures] + together
+
+    def _from_rows(self, plan: ComparisonPlan) -> Verdict:
+        evidence, note = self.check.evidence_from_rows(plan.panel.attribute)
+        return self._verdict(replace(plan, notes=(note,)), self._measures[0], 1, Weighed(evidence))
 
     def _comparison_count(self, plan: ComparisonPlan) -> int:
         return sum(self.check.comparison_count(plan, measure) for measure in self._measures)

@@ -1,25 +1,28 @@
 """Tables on which a check would compare something other than what its user meant."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairspark.checks.base import Check
 from fairspark.checks.coverage import People
+from fairspark.checks.evidence import Problem
 from fairspark.checks.plan import undecided_unless_large
-from fairspark.checks.verdict import Problem
 from fairspark.errors import listing
 from fairspark.measures.intervals import divide
+from fairspark.measures.outcomes import is_probability
 from fairspark.measures.panel import Panel
 from fairspark.model.spec import Spec
 
 _FEWEST_TO_DOUBT_A_THRESHOLD = 100
 _NO_PROBABILITIES = 0.9  # The share of scores above 1.
+_MOST_CODES, _MOST_GRADES = 3, 10
 
 
 def threshold_problems(whole: Panel) -> list[Problem]:
     """A threshold on another scale than the scores gives every group the same rate."""
     threshold, cells = whole.spec.threshold, whole.cells
-    people = cells["rows" if whole.is_sampled else "weight"]
-    below, above = (people[cells["decision"] == decision].sum() for decision in (0, 1))
+    below, above = (whole.people_in(cells["decision"] == decision) for decision in (0, 1))
     if threshold is None or below + above < _FEWEST_TO_DOUBT_A_THRESHOLD:
         return []
     advice = "Set `threshold` on the scale of the scores, or give the decisions as a column."
@@ -31,12 +34,38 @@ def threshold_problems(whole: Panel) -> list[Problem]:
                 "blocking",
             )
         ]
-    if 0 < threshold < 1 and whole.spec.has_bins and whole.bin_edges[0][0] >= 0:
-        scored = whole.scored.cells
-        if divide(scored["weight"] @ (scored["score_low"] > 1), scored["weight"].sum()) > _NO_PROBABILITIES:
-            text = f"The threshold {threshold:g} suits a probability, but nearly all scores are above 1."
-            return [Problem(f"{text} {advice}", "blocking")]
+    if not whole.spec.has_bins:
+        return []
+    scored, (lows, highs) = whole.scored.cells, whole.bin_edges
+    # A few values below 0 are codes for no score. Many are logits, which a threshold of 0.5 may suit.
+    has_logits = (lows < np.minimum(highs, 0)).any() or np.count_nonzero(lows < 0) > _MOST_CODES
+    above_one = divide(scored["weight"] @ (scored["score_low"] > 1), scored["weight"].sum())
+    if 0 < threshold < 1 and above_one > _NO_PROBABILITIES and not has_logits:
+        text = f"The threshold {threshold:g} suits a probability, but nearly all scores are above 1."
+        return [Problem(f"{text} {advice}", "blocking")]
+    if (code := _lone_outlier(whole, is_accepted=above < below)) is not None:
+        text = (
+            f"The threshold {threshold:g} only parts the score {code:g} from all others, which lie far off."
+        )
+        return [Problem(f"{text} If that means no score, list it in `missing_values`. {advice}", "blocking")]
     return []
+
+
+def _lone_outlier(whole: Panel, is_accepted: bool) -> float | None:
+    """The only score on one side of the threshold, if it looks like a code beside continuous scores."""
+    cells, (lows, highs) = whole.scored.cells, whole.bin_edges
+    is_alone = np.zeros(len(lows), bool)
+    is_alone[cells["bin"][cells["decision"] == int(is_accepted)]] = True
+    is_continuous = (lows < highs).any() or len(lows) > _MOST_GRADES
+    if (
+        is_probability(whole)
+        or not is_continuous
+        or is_alone.all()
+        or lows[is_alone][0] < highs[is_alone][-1]
+    ):
+        return None
+    code, low, high = lows[is_alone][0], lows[~is_alone][0], highs[~is_alone][-1]
+    return float(code) if max(low - code, code - high) > (high - low) / 2 else None
 
 
 def missing_value_problems(check: Check, people: People) -> list[Problem]:
@@ -55,10 +84,13 @@ def missing_value_problems(check: Check, people: People) -> list[Problem]:
     allowed = f"more than `max_missing` ({check.max_missing * 100:g}%)"
     if (share := divide(missing.sum(), people.total.sum())) > check.max_missing:
         judged = panel.select(np.arange(len(panel.values)) < people.plan.size)
-        problems.append(undecided_unless_large(f"{share:.1%} of rows have no {on}, {allowed}.", judged))
+        problem = undecided_unless_large(f"{share:.1%} of rows have no {on}, {allowed}.", judged)
+        problems.append(replace(problem, without_figures=f"Many rows have no {on}, {allowed}."))
     elif len(over := np.flatnonzero(divide(missing, people.total) > check.max_missing)):
-        groups = listing([panel.groups[number] for number in over])
-        problems.append(Problem(f"In {groups}, {allowed} of rows have no {on}.", "warning"))
+        groups = [panel.groups[number] for number in over]
+        problems.append(
+            Problem(f"In {listing(groups)}, {allowed} of rows have no {on}.", "warning", tuple(groups))
+        )
     return problems
 
 

@@ -65,6 +65,12 @@ def _owners_in(panel: Panel) -> list[str]:
     return list(dict.fromkeys([panel.attribute, *panel.columns]))
 
 
+def _likely_owners(name: str, spec: Spec) -> list[str]:
+    """A name such as `B / F` is meant for an intersection, if there is one."""
+    intersections = [JOINER.join(columns) for columns in spec.groups if len(columns) > 1]
+    return intersections if JOINER in name and intersections else spec.attributes
+
+
 class NamedGroups:
     """One setting's names in one table. A name acts on its column wherever that appears.
 
@@ -89,7 +95,7 @@ class NamedGroups:
             return
         self._note_unmatched(names, {key: name for own in present.values() for key, name in own.items()})
         for owner, known in present.items():
-            lacks = self.unmatched if owner in panels.spec.attributes else ()
+            lacks = [name for name in self.unmatched if owner in _likely_owners(name, panels.spec)]
             self._by_owner[owner] = [name for name in names if _key(name) in known or name in lacks]
 
     def _note_unmatched(self, names: tuple[str, ...], known: Mapping[str, str]) -> None:

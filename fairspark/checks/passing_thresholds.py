@@ -11,8 +11,9 @@ from fairspark.checks.plan import ComparisonPlan
 from fairspark.checks.weighing import Terms
 from fairspark.errors import ConfigError, InputError
 from fairspark.measures.intervals import Shares, divide
-from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels, require
+from fairspark.measures.panel import ALL_SEGMENTS, Panels, require
 from fairspark.measures.rates import RATES, unlabelled_decision
+from fairspark.measures.sweep import rate_sweep, sweep
 from fairspark.model.grouping import Array, Floats
 from fairspark.model.tally import INFINITE_SCORE, UNKNOWN, Tally
 
@@ -27,7 +28,9 @@ def passing_thresholds(tally: Tally, checks: Sequence[Check]) -> pd.DataFrame:
     audited = Panels(tally).pooled[0]
     thresholds = audited.bin_edges[0]
     panels = Panels(_cut_at(tally, -np.inf))
-    checks = [check for check in checks if check.judged_on(panels.spec) == "decision"]
+    checks = [
+        check for check in checks if check.judged_on(panels.spec) == "decision" and not check.needs_rows
+    ]
     if not checks:
         raise ConfigError("passing_thresholds() needs a check of decisions, as Independence(min_ratio=0.8).")
     if any(check.needs_label for check in checks) and (side := unlabelled_decision(audited)):
@@ -46,8 +49,8 @@ def passing_thresholds(tally: Tally, checks: Sequence[Check]) -> pd.DataFrame:
             )
 
     first, after = np.flatnonzero(np.diff(np.r_[False, passes, False])).reshape(-1, 2).T
-    by_bin = np.bincount(audited.scored.cells["bin"], audited.scored.cells["weight"])
-    accepted = divide(np.cumsum(by_bin[::-1])[::-1], by_bin.sum())
+    swept = sweep(audited)
+    accepted = divide(swept.events.sum(0), swept.total.sum(0))
     return pd.DataFrame(
         {
             **{name: np.full(len(first), ALL_SEGMENTS, object) for name in ("segment", "attribute")},
@@ -90,29 +93,13 @@ def _plain_gaps(check: Check, panels: Panels, thresholds: Floats) -> tuple[Array
     measures = [measure for measure in check.measure_names(panels.spec) if measure in RATES]
     for plan in () if check.pools_segments else Judging(check, panels).plans:
         for measure in measures if plan.pair_count else ():
-            shares = _at_each_threshold(plan.panel, measure, thresholds)[: plan.size]
+            shares = rate_sweep(plan.panel, measure, thresholds)[: plan.size]
             if check.counts_negative_decisions(panels.spec, measure):
                 shares = shares.flipped()
             is_within &= ~_is_beyond(shares, plan, check.terms(panels.spec, measure, 1))
             state = np.vstack([shares.total > 0, shares.events[plan.is_named].any(0)])
             starts_a_run[1:] |= np.diff(state).any(0)
     return is_within, np.cumsum(starts_a_run | _takes_more_than_plain_gaps(check))
-
-
-def _at_each_threshold(panel: Panel, measure: str, thresholds: Floats) -> Shares:
-    """A rate by group and threshold."""
-    scored, rate = panel.scored, RATES[measure]
-    level = np.searchsorted(thresholds, scored.cells["score_low"], "right") - 1
-    parts = np.zeros((4, len(panel.values), len(thresholds)))
-    for decision in (0, 1):
-        answers = np.full(len(level), decision), scored.cells["label"]
-        event, among = rate.event(*answers), rate.among(*answers)
-        by_level = np.array(scored.shares(event & among, ~event & among, level, len(thresholds)).parts)
-        if decision:
-            parts += np.cumsum(by_level[..., ::-1], -1)[..., ::-1]
-        else:
-            parts[..., 1:] += np.cumsum(by_level[..., :-1], -1)
-    return Shares(*parts)
 
 
 def _is_beyond(shares: Shares, plan: ComparisonPlan, terms: Terms) -> Array:

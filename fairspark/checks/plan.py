@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from fairspark.checks.evidence import Problem
 from fairspark.checks.names import NamedGroups, Names
-from fairspark.checks.verdict import Problem
 from fairspark.errors import listing, suggest
 from fairspark.measures.comparisons import Pairs
 from fairspark.measures.panel import Panel, Panels
 from fairspark.measures.resolution import LARGE_TABLE
 from fairspark.model.grouping import Array
+from fairspark.model.scarcity import FEW
 from fairspark.model.spec import JOINER
 
 SMALL_GROUP = 100
@@ -98,6 +99,13 @@ class Planner:
 
         required = {name: matches for _, name, matches in self._required.in_panel(panel)}
         is_reference, problems = self._reference_in(panel)
+        if is_reference.any() and panel.people[is_reference].sum() < FEW:
+            # As where it is absent. Or one row of it would keep the other groups from being compared.
+            if np.count_nonzero(panel.is_named & (panel.people >= FEW)) > 1:
+                is_reference = np.zeros_like(is_reference)
+                notes.append("The reference group is nearly absent, so every pair of groups is compared.")
+            if panel.people.sum() >= LARGE_TABLE:
+                problems.append(Problem("Next to nobody is in the reference group.", "blocking"))
         if panel.is_named.sum() < 2:
             problems = [_too_few_groups(whole, panel)]
         is_benchmark = is_reference if is_reference.any() else panel.is_named

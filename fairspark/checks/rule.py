@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fairspark.checks.verdict import Evidence, Status
+from fairspark.checks.evidence import Evidence, Status
 
 Rule = Literal["significant", "observed", "certified"]
 

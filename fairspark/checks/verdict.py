@@ -1,147 +1,20 @@
-"""What a check found, as data. `wording` puts it into a sentence."""
+"""The result of one check on one measure, attribute and segment."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from fairspark.measures.intervals import Shares
-from fairspark.model.grouping import Array, Floats
-
-if TYPE_CHECKING:
-    from fairspark.checks.base import Check
-    from fairspark.checks.plan import ComparisonPlan
-
-Status = Literal["pass", "warn", "inconclusive", "fail"]
-STATUSES: tuple[Status, ...] = ("pass", "warn", "inconclusive", "fail")  # From best to worst.
-
-MIN_COVERAGE = 0.5
-_ROUNDING = 1e-12
-
-
-def worst(statuses: Iterable[Status]) -> Status:
-    return max(statuses, key=STATUSES.index, default="inconclusive")
-
-
-@dataclass(frozen=True)
-class Side:
-    """One group in a gap. `group` is None for the score itself; counts are NaN for an adjusted rate."""
-
-    group: str | None
-    value: float
-    events: float
-    total: float
-    people: float
-
-
-@dataclass(frozen=True)
-class Gap:
-    """The comparison that a verdict rests on. `lower` allows for all comparisons of the check."""
-
-    difference: float
-    lower: float
-    upper: float
-    ratio: float = np.nan
-    ratio_lower: float = np.nan
-    ratio_upper: float = np.nan
-    sides: tuple[Side, Side] | None = None
-    score_low: float = np.nan
-    score_high: float = np.nan  # Infinite where `score_low` is a threshold.
-
-
-class Breach(NamedTuple):
-    """A group that is beyond the tolerance, and the one that it is furthest from. None is the score."""
-
-    group: str
-    other_group: str | None
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Something that stands in the way of a clean pass. The text holds no single group's counts or rates.
-
-    A `blocking` one closes the gate. With an `undecided` one, the segment covers nobody.
-    """
-
-    text: str
-    effect: Literal["warning", "undecided", "blocking"]
-    tells_answers: bool = False  # It says what everybody's decision or label is.
-
-
-class Cause(NamedTuple):
-    """Why some people took no part. `of` is the column without a group, or the role without a value."""
-
-    kind: Literal["no_group", "no_value", "not_compared", "too_small", "undecided"]
-    of: str = ""
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The share of the whole table's people who took part in a comparison, and the largest cause of the rest.
-
-    `lost` is the weight that this cause took of `total`. They are NaN where they may not be shown, and
-    `share` is then rounded.
-    """
-
-    share: float = 0.0
-    is_enough: bool = False
-    cause: Cause | None = None
-    lost: float = np.nan
-    total: float = np.nan
-
-    @staticmethod
-    def reaches(share: Any, least: float) -> Any:
-        return (share > 0) & (share >= least - _ROUNDING)
-
-    @classmethod
-    def of(cls, covered: float, total: float, losses: Mapping[Cause, float], least: float) -> "Coverage":
-        if not total:
-            return cls()
-        share, cause = float(covered / total), max(losses, key=losses.__getitem__)
-        if share > 1 - _ROUNDING:
-            return cls(1.0, True, None, 0.0, float(total))
-        return cls(share, bool(cls.reaches(share, least)), cause, float(losses[cause]), float(total))
-
-    def rounded(self, least_step: float) -> "Coverage":
-        """Without counts, and to a step so wide that it tells nothing about the share `least_step`."""
-        step = next((step for step in (0.01, 0.05, 0.1, 0.25) if step >= least_step), np.nan)
-        return Coverage(float(np.round(np.round(self.share / step) * step, 2)), self.is_enough, self.cause)
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """All that the decision rule needs to know. With no more than the defaults, the gate stays closed."""
-
-    gap: Gap | None = None
-    largest_difference: float = np.nan
-    is_beyond: bool = False  # Some observed gap is beyond the tolerance.
-    is_real: bool = False  # One of those is more than noise.
-    is_proven_within: bool = False  # Every upper bound is within the tolerance.
-    is_too_small: bool = True  # Even equal rates could not be proven within the tolerance.
-    problems: tuple[Problem, ...] = ()
-    surest: Gap | None = None  # The real gap with the highest lower bound, where that is not `gap`.
-    beyond: tuple[Breach, ...] = ()
-    real: tuple[Breach, ...] = ()
-    coverage: Coverage = Coverage()
-
-
-@dataclass(frozen=True, eq=False)
-class GroupRates:
-    """The plain rate of every group that was judged, at the gap's band or threshold if it has one."""
-
-    groups: Sequence[str]
-    people: Floats
-    shares: Shares
-    is_pooled: Array  # Whether it is among the small groups that are also judged together.
+from fairspark.checks.base import Check
+from fairspark.checks.evidence import STATUSES, Breach, Evidence, GroupRates, Status
+from fairspark.checks.plan import ComparisonPlan
+from fairspark.measures.catalog import MEASURES, Measure
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """The result of one check on one measure, attribute and segment."""
-
-    check: "Check"
-    plan: "ComparisonPlan"
+    check: Check
+    plan: ComparisonPlan
     measure: str
     family: float
     status: Status
@@ -149,6 +22,10 @@ class Verdict:
     evidence: Evidence
     rates: GroupRates | None = None
     is_of_small_segments: bool = False
+
+    @property
+    def measured(self) -> Measure:
+        return MEASURES[self.measure]
 
     @property
     def segment(self) -> str:
@@ -171,6 +48,17 @@ class Verdict:
     def breaches(self) -> tuple[Breach, ...]:
         """The groups that fail, widest gap first."""
         return self.evidence.beyond if self.check.rule == "observed" else self.evidence.real
+
+    @property
+    def fewest_people(self) -> float:
+        """In a group of its gap or, where segments are pooled, in any segment's part of one."""
+        gap, panel = self.evidence.gap, self.plan.panel
+        if not (gap and gap.sides):
+            return np.nan
+        numbers = [panel.groups.index(side.group) for side in gap.sides if side.group is not None]
+        segments, people = panel.cells["segment"], panel.cells["rows" if panel.is_sampled else "weight"]
+        parts = np.concatenate([np.bincount(segments, people * (panel.cells["group"] == n)) for n in numbers])
+        return float(parts[parts > 0].min())
 
     @property
     def gate_status(self) -> Status:

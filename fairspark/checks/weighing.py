@@ -1,14 +1,14 @@
 """Weighing pairs of shares against a tolerance: which gaps are beyond it, and which are more than noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from fairspark.checks.evidence import Breach, Evidence, Gap, GroupRates, Problem, Side
 from fairspark.checks.plan import ComparisonPlan
 from fairspark.checks.tolerance import Tolerance
-from fairspark.checks.verdict import Breach, Evidence, Gap, GroupRates, Problem, Side
 from fairspark.errors import listing
 from fairspark.measures.comparisons import THE_SCORE, Comparisons, Strata
 from fairspark.measures.intervals import divide
@@ -29,6 +29,9 @@ class Weighed(NamedTuple):
     @classmethod
     def nothing(cls, *problems: Problem) -> "Weighed":
         return cls(Evidence(problems=problems))
+
+    def with_problem(self, problem: Problem) -> "Weighed":
+        return self._replace(evidence=replace(self.evidence, problems=(*self.evidence.problems, problem)))
 
 
 @dataclass(frozen=True)
@@ -108,13 +111,16 @@ class WeighedPairs(_DefinedPairs):
         return None if group == THE_SCORE else self.plan.panel.groups[group]
 
     def breaches(self, among: Array) -> tuple[Breach, ...]:
-        """Each group that is the subject of some of these pairs, with its widest. The widest leads."""
+        """Each group that is the subject of some of these pairs. That with the widest gap leads."""
         pairs = np.flatnonzero(among)
         pairs = pairs[np.argsort(-self.width[pairs], kind="stable")]
-        _, firsts = np.unique(self.comparisons.group[self.subject[pairs]], return_index=True)
+        subjects, others = (self.comparisons.group[side[pairs]] for side in (self.subject, self.benchmark))
+        people = np.r_[self.plan.panel.people, np.inf]  # The last place is the score's.
+        largest_other = np.zeros(len(people))
+        np.maximum.at(largest_other, subjects, people[others])
         return tuple(
-            Breach(str(self.name(self.subject[pair])), self.name(self.benchmark[pair]))
-            for pair in pairs[np.sort(firsts)]
+            Breach(self.plan.panel.groups[group], people[group], largest_other[group])
+            for group in dict.fromkeys(subjects.tolist())
         )
 
     def gap(self, pair: int) -> Gap:
@@ -142,7 +148,9 @@ class WeighedPairs(_DefinedPairs):
         events, total = shares.events[share], shares.total[share]
         if not self.comparisons.has_counts:
             events = total = np.nan
-        return Side(self.name(share), value, events, total, float(self.plan.panel.people[group]))
+        return Side(
+            self.name(share), value, events, total, float(self.plan.panel.people[group]), shares.total[share]
+        )
 
 
 def weigh(comparisons: Comparisons, plan: ComparisonPlan, terms: Terms) -> Weighed:
@@ -195,9 +203,11 @@ def _doubts(pairs: WeighedPairs) -> list[Problem]:
             problems.append(plan.coarse_bins)
     is_ahead = pairs.is_outside & ~pairs.is_judged & pairs.is_actual
     if is_ahead.any() and not (pairs.is_beyond & pairs.is_actual).any():
-        groups = listing([breach.group for breach in pairs.breaches(is_ahead)])
-        text = f"Rows of {groups} fare better than a named group by more than the tolerance."
-        problems.append(Problem(f"{text} They are no benchmark, but may hide a gap.", "warning"))
+        groups = [breach.group for breach in pairs.breaches(is_ahead)]
+        text = f"Rows of {listing(groups)} fare better than a named group by more than the tolerance."
+        problems.append(
+            Problem(f"{text} They are no benchmark, but may hide a gap.", "warning", tuple(groups))
+        )
     return problems
 
 
@@ -224,12 +234,14 @@ def _left_out(pairs: _DefinedPairs, plan: ComparisonPlan) -> list[Problem]:
         is_compared[comparisons.group[side[pairs.is_actual]]] = True
     problems = []
     if uncompared := [names[number] for number in np.flatnonzero(~is_compared[: plan.size])]:
-        problems.append(Problem(f"It is undefined for {listing(uncompared)}.", "warning"))
+        problems.append(Problem(f"It is undefined for {listing(uncompared)}.", "warning", tuple(uncompared)))
     first, second = comparisons.group[comparisons.first], comparisons.group[comparisons.second]
     is_apart = is_compared[first] & is_compared[second]
     is_apart[pairs.numbers] = False
     if len(apart := np.flatnonzero(is_apart)):
-        example = f"{names[first[apart[0]]]} and {names[second[apart[0]]]}"
+        example = names[first[apart[0]]], names[second[apart[0]]]
         more = f", nor have {len(apart) - 1:,} more pairs" if len(apart) > 1 else ""
-        problems.append(Problem(f"{example} have no stratum in common{more}.", "warning"))
+        problems.append(
+            Problem(f"{listing(list(example))} have no stratum in common{more}.", "warning", example)
+        )
     return problems

@@ -3,40 +3,25 @@
 import numpy as np
 
 from fairspark.checks.base import Check
-from fairspark.checks.verdict import Cause, Coverage, Gap, Side, Verdict
+from fairspark.checks.evidence import Cause, Coverage, Gap, Side
+from fairspark.checks.verdict import Verdict
 from fairspark.errors import listing
+from fairspark.measures.catalog import MEASURES, MUTUAL_INFORMATION, UNITS, Unit, percent
 from fairspark.measures.panel import ALL_SEGMENTS
 
 OUTCOMES = {"pass": "passes", "warn": "warns", "inconclusive": "is inconclusive", "fail": "fails"}
-_TITLES = {"auc_gap": "AUC gap"}
-_MEASURES = {"auc": "AUC", "calibration_error": "outcome rate"}
 
 NOTABLE_COVERAGE = 0.95
 _MOST_BREACHES = 20
 _COUNTED = {None: "rows", "frequency": "people", "sampling": "the weight"}
 
 
-def criterion_title(check: Check) -> str:
-    return _TITLES.get(check.criterion, check.criterion.capitalize())
-
-
 def measure_title(measure: str) -> str:
-    return _MEASURES.get(measure, measure.replace("_", " "))
+    return MEASURES[measure].title
 
 
 def count(number: float) -> str:
     return f"{number:,.0f}" if number == round(number) or number >= 1000 else f"{number:,.1f}"
-
-
-def percent(share: float) -> str:
-    """With more digits for a rare event, which would otherwise show as 0.0%."""
-    if np.isnan(share):
-        return "undefined"
-    return (
-        f"{share * 100:.2g}%"
-        if 0 < abs(share) < 0.001
-        else f"{share:.{1 + (abs(share) < 0.01 and share != 0)}%}"
-    )
 
 
 def apart_from(value: float, limit: float | None, digits: int) -> str:
@@ -48,28 +33,22 @@ def apart_from(value: float, limit: float | None, digits: int) -> str:
     return f"{value:.{digits}f}"
 
 
-def tolerance_text(check: Check, measure: str | None = None) -> str:
-    """What the check allows, on one of its measures or on all."""
-    information = getattr(check, "max_mutual_information", None)
-    most, least = check.tolerance.max_difference, check.tolerance.min_ratio
+def tolerance_text(check: Check, only: Unit | None = None) -> str:
+    """What the check allows, in one unit or in all."""
     parts = []
-    if most is not None and measure != "mutual_information":
-        parts.append(
-            f"a gap of at most {most:g}"
-            if check.criterion == "auc_gap"
-            else f"a gap of at most {most * 100:g} points"
-        )
-    if least is not None and measure != "mutual_information":
-        parts.append(f"a ratio of at least {least:g}")
-    if information is not None and measure in (None, "mutual_information"):
-        parts.append(f"mutual information of at most {information:g} nats")
+    for unit in [only] if only else map(UNITS.__getitem__, check.allowed()):
+        most, least = check.allowed()[unit.name]
+        if most is not None:
+            parts.append(f"{unit.subject} of at most {most * unit.scale:g}{unit.suffix}")
+        if least is not None:
+            parts.append(f"a ratio of at least {least:g}")
     return " and ".join(parts)
 
 
 def _side(side: Side, measure: str) -> str:
     if side.group is None:
         return f"the mean score is {percent(side.value)}"
-    value = f"{side.value:.3f}" if measure == "auc" else percent(side.value)
+    value = MEASURES[measure].unit.figure(side.value)
     counts = "" if np.isnan(side.total) else f" ({count(side.events)} of {count(side.total)})"
     return f"{value} for {side.group}{counts}"
 
@@ -109,16 +88,22 @@ def _figures(verdict: Verdict, gap: Gap) -> str:
     check = verdict.check
     bounds = f"{(1 - check.alpha) * 100:g}% bounds"
     if gap.sides is None:
+        measured = verdict.measured
+        title = (
+            f"{measured.title}, less what chance adds," if measured is MUTUAL_INFORMATION else measured.title
+        )
         return (
-            f"the mutual information, less what chance adds, is {gap.difference:.3g} nats "
+            f"the {title} is {gap.difference:.3g}{measured.unit.suffix} "
             f"({bounds} {gap.lower:.3g} to {gap.upper:.3g})"
         )
-    scale, digits, unit = (1, 3, "") if verdict.measure == "auc" else (100, 1 + (gap.upper < 0.01), " points")
+    unit = verdict.measured.unit
+    scale, digits = unit.scale, 2 if unit.is_share and gap.upper < 0.01 else unit.digits
     limit = None if check.max_difference is None else check.max_difference * scale
     size = apart_from(gap.difference * scale, limit, digits)
     text = (
         f"{both_rates(verdict, gap)}. "
-        f"The gap is {size}{unit} ({bounds} {gap.lower * scale:.{digits}f} to {gap.upper * scale:.{digits}f})"
+        f"The gap is {size}{unit.suffix} ({bounds} {gap.lower * scale:.{digits}f} to "
+        f"{gap.upper * scale:.{digits}f})"
     )
     if (least := check.tolerance.min_ratio) is not None:
         text += f" and the ratio {_ratio(gap, least, bounds)}"
@@ -206,7 +191,7 @@ def _breaches(verdict: Verdict) -> str:
     names, gap = [breach.group for breach in verdict.breaches], verdict.evidence.gap
     if not names or (gap and gap.sides and names == [gap.sides[0].group]):
         return ""
-    more = " `gaps()` has them all." if len(names) > _MOST_BREACHES else ""
+    more = " `gaps()` has them all." if len(names) > _MOST_BREACHES and verdict.measured.is_by_group else ""
     return f"In breach: {listing(names, _MOST_BREACHES)}.{more}"
 
 
@@ -215,7 +200,7 @@ def place(verdict: Verdict) -> str:
 
 
 def heading(verdict: Verdict) -> str:
-    return f"{criterion_title(verdict.check)} {OUTCOMES[verdict.status]} for {place(verdict)}"
+    return f"{verdict.check.display_name} {OUTCOMES[verdict.status]} for {place(verdict)}"
 
 
 def reasons(verdict: Verdict) -> list[str]:
@@ -233,7 +218,7 @@ def reasons(verdict: Verdict) -> list[str]:
 def sentence(verdict: Verdict, in_place_of_figures: str = "", addition: str = "") -> str:
     gap = verdict.evidence.gap
     if figures := _figures(verdict, gap) if gap else in_place_of_figures:
-        tolerance = tolerance_text(verdict.check, verdict.measure)
+        tolerance = tolerance_text(verdict.check, verdict.measured.unit)
         opening = f"{heading(verdict)}: {figures}; the tolerance is {tolerance}."
     else:
         opening = f"{heading(verdict)}: the {measure_title(verdict.measure)} could not be compared."

@@ -4,14 +4,17 @@ import csv
 import re
 from collections.abc import Sequence
 from enum import Enum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
+from fairspark.cli.fields import given_for, with_options
 from fairspark.errors import ConfigError, suggest
-from fairspark.model.spec import Spec
+from fairspark.model.spec import GroupSpec
 from fairspark.model.values import fold
 from fairspark.sources.source import Source
+
+_Spec = TypeVar("_Spec", bound=GroupSpec)
 
 # What leads `race=White` may be a column. What leads `>=25` is part of a value.
 _LIKE_A_COLUMN = re.compile(r"[^<>!]*[^\W\d][^<>!]*")
@@ -26,56 +29,12 @@ def column_option(help: str, *names: str, metavar: str = "COLUMN") -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Columns", show_default=False)
 
 
-def _meaning(help: str, *names: str, metavar: str = "VALUE") -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel="What values mean", show_default=False
-    )
-
-
-def _about(field: str) -> str:
-    return Spec.model_fields[field].description or ""
-
-
-Data = Annotated[str, typer.Argument(help="A file, folder or glob: Parquet, ORC, CSV, JSON Lines or Excel.")]
-Groups = Annotated[
-    list[str], column_option("A protected attribute; race,sex is an intersection. Repeatable.", "--group")
+Data = Annotated[
+    str | None,
+    typer.Argument(help="A file, folder, glob or URI: Parquet, ORC, CSV, JSON or Excel.", show_default=False),
 ]
-Segments = Annotated[list[str] | None, column_option(_about("segments"), "--segment")]
-Decision = Annotated[str | None, column_option(_about("decision"))]
-Score = Annotated[str | None, column_option(_about("score"))]
-Threshold = Annotated[float | None, column_option(_about("threshold"), metavar="NUMBER")]
-Label = Annotated[str | None, column_option(_about("label"))]
-Weight = Annotated[str | None, column_option(_about("weight"))]
-WeightKind = Annotated[str | None, column_option(_about("weight_kind"), metavar="KIND")]
-PositiveLabel = Annotated[list[str] | None, _meaning(_about("positive_label"))]
-NegativeLabel = Annotated[list[str] | None, _meaning(_about("negative_label"))]
-PositiveDecision = Annotated[list[str] | None, _meaning(_about("positive_decision"))]
-NegativeDecision = Annotated[list[str] | None, _meaning(_about("negative_decision"))]
-MissingValues = Annotated[
-    list[str] | None,
-    _meaning(
-        "A value that means unknown in a column or, with none, in the label, decision and score. Repeatable.",
-        "--missing-values",
-        metavar="[COLUMN=]VALUE",
-    ),
-]
-MergeGroups = Annotated[
-    list[str] | None,
-    _meaning(
-        "Make one group of several, as race=Asian:Chinese,Korean. Repeatable.", metavar="COLUMN=NAME:A,B"
-    ),
-]
-Favorable = Annotated[str | None, _meaning(_about("favorable"), metavar="SIDE")]
-Bands = Annotated[
-    list[str] | None, _meaning("Cut a numeric column, as age=25,40,60.", metavar="COLUMN=EDGES")
-]
-Resolution = Annotated[int | None, _meaning(_about("resolution"), metavar="NUMBER")]
-ScoreRange = Annotated[tuple[float, float] | None, _meaning(_about("score_range"), metavar="LOW HIGH")]
 Engine = Annotated[EngineName | None, typer.Option(help="Local files default to arrow, which needs no Java.")]
-FileOptions = Annotated[
-    list[str] | None,
-    typer.Option("--option", metavar="NAME=VALUE", help="Fix a file's sep, decimal, encoding or sheet."),
-]
+source_options = with_options("Source", Source, only=["table", "format", "where", "options"])
 
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
@@ -117,7 +76,7 @@ def _merges(texts: Sequence[str]) -> dict[str, dict[str, list[str]]]:
     return merges
 
 
-def _missing_values(texts: Sequence[str], spec: Spec) -> Any:
+def _missing_values(texts: Sequence[str], spec: GroupSpec) -> Any:
     found = by_column("--missing-values", texts, spec.columns)
     plain = spec.replace(missing_values=found.pop(None, ()))
     if not found:
@@ -131,18 +90,23 @@ def column_names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in re.findall(r"(?:`[^`]*`|[^,])+", text))
 
 
-def spec_from(options: dict[str, Any]) -> Spec:
+def spec_from(options: dict[str, Any], model: type[_Spec]) -> _Spec:
     """The spec of those of a command's options that are named as its fields."""
-    fields = {name: options[name] for name in Spec.model_fields if options.get(name) is not None}
+    fields = given_for(options, model)
     fields["groups"] = [column_names(text) for text in options["groups"]]
     fields["bands"] = {
         name: edges.split(",") for name, edges in pairs("--bands", options.get("bands")).items()
     }
     fields["merge_groups"] = _merges(fields.get("merge_groups", ()))
     missing = fields.pop("missing_values", ())
-    spec = Spec(**fields)
+    spec = model(**fields)
     return spec.replace(missing_values=_missing_values(missing, spec))
 
 
-def table_from(data: str, columns: list[str], file_options: list[str] | None) -> Source | str:
-    return Source(path=data, options=pairs("--option", file_options)) if file_options else data
+def source_from(data: str | None, options: dict[str, Any]) -> Source | str:
+    fields = given_for(options, Source)
+    if (data is None) == ("table" not in fields) and not (data is None and "format" in fields):
+        raise ConfigError("give either a path or --table.")
+    if data is not None and not fields:
+        return data
+    return Source(path=data, **fields | {"options": pairs("--option", fields.get("options"))})

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fairspark.checks.verdict import Status
+from fairspark.checks.evidence import Status
 from fairspark.errors import FairsparkError
 from fairspark.report.terminal import make_console, plain
 

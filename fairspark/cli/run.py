@@ -1,13 +1,17 @@
 """`fairspark run`: the gate that a config file describes."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import typer
 
 from fairspark.cli import options as o
 from fairspark.cli.outcome import exit_for, progress_bar
+from fairspark.errors import ConfigError
 from fairspark.pipeline import runner
+from fairspark.pipeline.config import load_config
 from fairspark.report.terminal import make_console, plain, show
 
 ConfigFile = Annotated[Path, typer.Argument(help="A YAML file.", show_default=False)]
@@ -25,12 +29,20 @@ def run(
     from_store: Annotated[
         bool, typer.Option("--from-store", help="Judge stored tallies. No row is read and nothing is saved.")
     ] = False,
+    yesterday: Annotated[
+        bool, typer.Option("--yesterday", help="The period is yesterday, in the source's time zone.")
+    ] = False,
     engine: o.Engine = None,
 ) -> None:
     """Count a config's source, save and report, then open or close the gate."""
+    settings = load_config(config)
+    if yesterday and period is not None:
+        raise ConfigError("give either --period or --yesterday.")
+    if yesterday:
+        period = str(datetime.now(ZoneInfo(settings.source.time_zone)).date() - timedelta(days=1))
     with progress_bar("Counting") as progress:
         audit = runner.run(
-            config,
+            settings,
             period,
             start=start,
             end=end,

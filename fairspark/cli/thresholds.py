@@ -1,7 +1,7 @@
 """`fairspark thresholds`: what each criterion would cost, and the rule that meets one."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import pandas as pd
 import typer
@@ -9,24 +9,28 @@ from rich.console import Console
 
 from fairspark import api
 from fairspark.checks.criteria import Independence
-from fairspark.checks.wording import percent, tolerance_text
+from fairspark.checks.wording import tolerance_text
 from fairspark.cli import options as o
+from fairspark.cli.fields import with_options
 from fairspark.cli.outcome import exit_for, progress_bar
 from fairspark.errors import ConfigError
+from fairspark.measures.catalog import percent
 from fairspark.measures.panel import ALL_SEGMENTS
 from fairspark.measures.thresholds import CRITERIA, RULE_RATES, Criterion, Goal
+from fairspark.model.spec import Spec
 from fairspark.report.terminal import make_console, plain, table_of
 from fairspark.results import Audit
 
 _MOST_RANGES = 10
 _CAUTION = "Thresholds by group are unlawful in some settings, such as US hiring. Read these as a diagnostic."
+_NO_USE = ["decision", "threshold", "positive_decision", "negative_decision"]
 
 
+@with_options("Columns and what their values mean", Spec, without=_NO_USE)
+@o.source_options
 def thresholds(
-    data: o.Data,
-    groups: o.Groups,
-    score: o.Score,
-    label: o.Label,
+    data: o.Data = None,
+    *,
     false_positive_cost: Annotated[float, typer.Option(help="What one false positive costs.")],
     false_negative_cost: Annotated[float, typer.Option(help="What one false negative costs.")],
     max_difference: Annotated[float, typer.Option(help="The gap that a criterion may leave.")] = 0.0,
@@ -37,34 +41,25 @@ def thresholds(
         str | None, typer.Option(help=f"Show the rule for one of: {', '.join(CRITERIA)}.")
     ] = None,
     policy: Annotated[Path | None, typer.Option(help="Save that rule here as JSON.")] = None,
-    segments: o.Segments = None,
-    weight: o.Weight = None,
-    weight_kind: o.WeightKind = None,
-    positive_label: o.PositiveLabel = None,
-    negative_label: o.NegativeLabel = None,
-    missing_values: o.MissingValues = None,
-    merge_groups: o.MergeGroups = None,
-    favorable: o.Favorable = None,
-    bands: o.Bands = None,
-    resolution: o.Resolution = None,
-    score_range: o.ScoreRange = None,
     engine: o.Engine = None,
-    file_options: o.FileOptions = None,
+    **given: Any,
 ) -> None:
     """Show what the best decision rule under each criterion costs, side by side."""
-    spec = o.spec_from(dict(locals()))
+    if None in (given["score"], given["label"]):
+        raise ConfigError("give --score and --label.")
+    source, spec = o.source_from(data, given), o.spec_from(given, Spec)
     costs = false_positive_cost, false_negative_cost
     goal = Goal.of(cast(Criterion, criterion or "single"), costs, max_difference)
     ratio = None if min_ratio is None else Independence(min_ratio=min_ratio)
     if policy and (not criterion or len(spec.groups) > 1):
         raise ConfigError("--policy saves one rule, so it needs --criterion and a single --group.")
     with progress_bar("Counting") as progress:
-        table = o.table_from(data, spec.columns, file_options)
-        audit = api.audit(table, spec, engine=engine.value if engine else None, progress=progress)
+        audit = api.audit(source, spec, engine=engine.value if engine else None, progress=progress)
 
     console, terms = make_console(), goal.model_dump(exclude={"criterion"})
     frame = audit.threshold_costs(**terms)
-    console.print(plain(f"{data}: {audit.tally.rows:,} rows. Gaps may be up to {max_difference:g}.\n", "dim"))
+    counted = f"{audit.about['source']}: {audit.tally.rows:,} rows"
+    console.print(plain(f"{counted}. Gaps may be up to {max_difference:g}.\n", "dim"))
     _show_costs(frame, console)
     if frame["cost"].isna().all():
         exit_for("inconclusive")

@@ -8,17 +8,19 @@ from great_expectations.expectations.expectation import Expectation
 
 from fairspark.checks.base import Check
 from fairspark.checks.criteria import AucGap, Calibration, Independence, Separation, Sufficiency
-from fairspark.checks.wording import criterion_title, measure_title, tolerance_text
+from fairspark.checks.judged import as_checks
+from fairspark.checks.wording import measure_title, tolerance_text
 from fairspark.errors import ConfigError, listing
 from fairspark.expectations.base import FairsparkExpectation, with_fields
 from fairspark.expectations.details import result_of
-from fairspark.expectations.fields import Showing, build, spelled
-from fairspark.expectations.hiding import Company, audit_in_company
+from fairspark.expectations.fields import build, spelled
+from fairspark.expectations.hiding import SharedSuppression, audit_together
 from fairspark.expectations.running import new_suite
 from fairspark.expectations.sharing import Request
 from fairspark.model.settings import Settings
 from fairspark.model.spec import Spec
-from fairspark.results import Audit, as_checks
+from fairspark.privacy.options import DisclosureOptions
+from fairspark.results import Audit
 
 
 class _CheckExpectation(FairsparkExpectation):
@@ -37,11 +39,11 @@ class _CheckExpectation(FairsparkExpectation):
             check.validate_for(spec)
 
     def _request(self, domain: dict[str, Any]) -> Request:
-        return Request(audit_in_company, domain, self._settings())
+        return Request(audit_together, domain, self._settings())
 
-    def _report(self, answer: tuple[Audit, Company]) -> dict[str, Any]:
-        audit, company = answer
-        return result_of(company.disclosure(audit, build(Showing, vars(self)).min_group_shown))
+    def _report(self, answer: tuple[Audit, SharedSuppression]) -> dict[str, Any]:
+        audit, suppression = answer
+        return result_of(suppression.disclosure(audit, build(DisclosureOptions, vars(self)).min_group_shown))
 
     def _demand(self) -> str:
         spec, check = self._settings()
@@ -52,7 +54,7 @@ class _CheckExpectation(FairsparkExpectation):
         measures = listing([f"{measure_title(name)}s" for name in check.measure_names(spec)])
         demand = self.demand.format(measures=measures, label=spec.label, groups=listing(spec.attributes))
         within = f" within each {listing(list(spec.segments))}" if spec.segments else ""
-        text = f"{criterion_title(check)}: {subject} must {demand}{within}, with {tolerance_text(check)}"
+        text = f"{check.display_name}: {subject} must {demand}{within}, with {tolerance_text(check)}"
         terms = check.model_dump(
             exclude_defaults=True, include={"reference", "exclude", "rule", "pool_segments"}
         )
@@ -60,7 +62,7 @@ class _CheckExpectation(FairsparkExpectation):
 
 
 def _expecting(check: type[Check]) -> Any:
-    return with_fields(_CheckExpectation, Spec, check, Showing)
+    return with_fields(_CheckExpectation, Spec, check, DisclosureOptions)
 
 
 class ExpectTableToSatisfyIndependence(_expecting(Independence)):  # type: ignore[misc]

@@ -10,9 +10,10 @@ from great_expectations.render.components import (
     RenderedTableContent,
 )
 
-from fairspark.checks.wording import count, percent
+from fairspark.checks.wording import count
 from fairspark.errors import some
 from fairspark.expectations.outcome import cause_of, status_of
+from fairspark.measures.catalog import MEASURES, percent
 from fairspark.measures.panel import ALL_SEGMENTS
 
 _COLOURS = {"pass": "success", "warn": "warning", "inconclusive": "secondary", "fail": "danger"}
@@ -36,7 +37,7 @@ def status_badge(result: Any) -> RenderedStringTemplateContent | None:
 
 
 def _figure(value: float, measure: str) -> str:
-    return f"{value:.3f}" if measure == "auc" else percent(value)
+    return MEASURES[measure].unit.figure(value)
 
 
 def observed(result: Any) -> str:
@@ -77,7 +78,8 @@ def _verdict(verdict: dict[str, Any], groups: list[dict[str, Any]]) -> list[Any]
     if groups:
         place = "" if verdict["segment"] == ALL_SEGMENTS else f" in {verdict['segment']}"
         headings = [verdict["attribute"] + place, verdict["rate"], "95% interval", "count"]
-        width = len(headings) - (verdict["measure"] == "auc")  # An area has no count.
+        has_counts = MEASURES[verdict["measure"]].unit.is_share
+        width = len(headings) if has_counts else len(headings) - 1
         blocks.append(_table(headings[:width], [_group_row(row)[:width] for row in groups]))
     return [*blocks, *_more(verdict["more_groups"], "groups")]
 

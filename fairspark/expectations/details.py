@@ -6,7 +6,7 @@ import numpy as np
 
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import measure_title
-from fairspark.report.disclosure import Disclosure
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.report.json import records
 
 # Results are stored with every run, and Airflow keeps them in its database.
@@ -16,7 +16,6 @@ _LONGEST_NAME = 120
 
 _ABOUT = ["segment", "attribute", "measure"]
 _FIGURES = ("difference", "ratio", "lower", "upper", "ratio_lower", "ratio_upper")
-_UNITS = {"auc": "auc_gap", "mutual_information": "nats"}
 
 
 def result_of(disclosure: Disclosure) -> dict[str, Any]:
@@ -35,7 +34,7 @@ def result_of(disclosure: Disclosure) -> dict[str, Any]:
     details = {
         "status": audit.status,
         **{key: verdicts[0][key] for key in ("message", "difference", "lower", "upper", "coverage")},
-        "unit": _UNITS.get(widest.measure, "rate_gap"),
+        "unit": widest.measured.unit.name,
         "is_hidden": bool(np.isnan(observed) and not np.isnan(widest.evidence.largest_difference)),
         "rows": audit.tally.rows if disclosure.shows_total else None,
         "verdicts": verdicts,
@@ -71,7 +70,7 @@ def _verdict_row(verdict: Verdict, message: str) -> dict[str, Any]:
 def _width(verdict: Verdict) -> tuple[bool, bool, float]:
     """A gap in rates comes before mutual information, which is on another scale."""
     size = verdict.evidence.largest_difference
-    return not np.isnan(size), verdict.measure != "mutual_information", size
+    return not np.isnan(size), verdict.measured.is_by_group, size
 
 
 def _worth_showing(rates: Any, in_gap: tuple[str | None, ...]) -> Any:

@@ -6,24 +6,17 @@ from typing import Annotated, Any, TypeVar
 
 from great_expectations.compatibility import pydantic as gx_pydantic
 from great_expectations.core.suite_parameters import get_suite_parameter_key, is_suite_parameter
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from fairspark.errors import ConfigError
 from fairspark.model.settings import Settings, mistakes
 from fairspark.model.spec import JOINER
-from fairspark.report.disclosure import MIN_GROUP_SHOWN
 
 _Model = TypeVar("_Model", bound=Settings)
 
 # The class names the criterion, and GX has a severity of its own.
 _NOT_FIELDS = ("criterion", "severity")
-
-
-class Showing(Settings):
-    """What a result may show."""
-
-    min_group_shown: int = Field(MIN_GROUP_SHOWN, ge=0, description="Hide the figures of smaller groups.")
 
 
 def names_of(model: type[Settings]) -> list[str]:

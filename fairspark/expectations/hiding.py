@@ -15,12 +15,12 @@ from fairspark.measures.panel import Panels
 from fairspark.model.spec import Spec
 from fairspark.model.tally import Tally
 from fairspark.model.vocabulary import Vocabulary
-from fairspark.report.disclosure import Disclosure
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.results import Audit
 
 
 @dataclass
-class Company:
+class SharedSuppression:
     """Audits that divide the same people in ways that can be laid side by side."""
 
     audits: list[Audit] = field(default_factory=list)
@@ -69,16 +69,16 @@ def _count_alike(one: Spec, other: Spec) -> bool:
     ) and all(naming(one, column) == naming(other, column) for column in shared)
 
 
-def audit_in_company(
+def audit_together(
     table: Any, requests: Sequence[tuple[Spec, Check]]
-) -> list[tuple[Audit, Company] | FairsparkError]:
-    companies: list[Company] = []
+) -> list[tuple[Audit, SharedSuppression] | FairsparkError]:
+    suppressions: list[SharedSuppression] = []
 
-    def join(audit: Audit) -> tuple[Audit, Company]:
-        company = next((each for each in companies if each.admits(audit.spec)), None)
-        if company is None:
-            companies.append(company := Company())
-        company.audits.append(audit)
-        return audit, company
+    def join(audit: Audit) -> tuple[Audit, SharedSuppression]:
+        suppression = next((each for each in suppressions if each.admits(audit.spec)), None)
+        if suppression is None:
+            suppressions.append(suppression := SharedSuppression())
+        suppression.audits.append(audit)
+        return audit, suppression
 
     return [join(each) if isinstance(each, Audit) else each for each in audit_each(table, requests)]

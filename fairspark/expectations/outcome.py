@@ -5,7 +5,7 @@ from typing import Any
 from great_expectations.checkpoint.checkpoint import CheckpointResult
 from great_expectations.core import ExpectationSuiteValidationResult, ExpectationValidationResult
 
-from fairspark.checks.verdict import Status, worst
+from fairspark.checks.evidence import Status, worst
 from fairspark.errors import GateError, InputError
 from fairspark.report.terminal import plain
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
-from inspect import signature
 from typing import Any
 
 from fairspark.errors import FairsparkError, attempt, listing
 from fairspark.expectations.base import FairsparkExpectation, with_fields
 from fairspark.expectations.details import MOST_GROUPS, clipped, finite
-from fairspark.expectations.fields import Showing, build
+from fairspark.expectations.fields import build
 from fairspark.expectations.sharing import Request
+from fairspark.privacy.options import DisclosureOptions
 from fairspark.proxy import Proxies, ProxyLimit, proxies
 from fairspark.proxy.request import Request as Search
 from fairspark.report.json import records
 
-_DEFAULTS = {name: signature(proxies).parameters[name].default for name in ("sample_rows", "seed")}
 _FIGURES = ["auc", "lower", "upper"]
 
 
@@ -32,8 +31,8 @@ class _ProxyExpectation(FairsparkExpectation):
         return Request(_search_each, domain, (build(Search, vars(self)),))
 
     def _report(self, answer: Proxies) -> dict[str, Any]:
-        fewest = build(Showing, vars(self)).min_group_shown
-        verdict = answer.verdict(build(ProxyLimit, vars(self)))
+        fewest = build(DisclosureOptions, vars(self)).min_group_shown
+        verdict = answer.verdict(build(ProxyLimit, vars(self)), fewest)
         groups, features = answer.groups(), answer.features()
         small = groups[groups["rows"] < fewest]
         is_hidden = bool((small["auc"] == verdict.auc).any())
@@ -43,14 +42,10 @@ class _ProxyExpectation(FairsparkExpectation):
         strongest = strongest[["feature", *_FIGURES]].assign(
             **{name: strongest[name].mask(of_small) for name in _FIGURES}, hidden=of_small
         )
-        hiding = (
-            f"The proxy limit's status for {answer.attribute} is {verdict.status}. That rests on a group of "
-            f"fewer than {fewest:,} people, whose figures are hidden."
-        )
         note = f"AUCs of groups under {fewest:,} people are hidden. Set `min_group_shown` to 0 to show them."
         details = {
             "status": verdict.status,
-            "message": hiding if is_hidden else verdict.message,
+            "message": verdict.message,
             "lower": figures["lower"],
             "upper": figures["upper"],
             "coverage": None if 0 < answer.rows_without_group < fewest else round(verdict.coverage, 2),
@@ -75,7 +70,7 @@ class _ProxyExpectation(FairsparkExpectation):
 
 
 class ExpectTableToSatisfyProxyLimit(
-    with_fields(_ProxyExpectation, Search, ProxyLimit, Showing, bands={}, **_DEFAULTS)  # type: ignore[misc]
+    with_fields(_ProxyExpectation, Search, ProxyLimit, DisclosureOptions)  # type: ignore[misc]
 ):
     """Expect features not to reveal a group. Takes the arguments of `proxies` and the fields of `ProxyLimit`.
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from fairspark.measures.intervals import EXACT, CurveShares, Shares, divide
-from fairspark.measures.outcomes import mean_scores, outcomes_in, score_bands
+from fairspark.measures.outcomes import mean_scores, outcomes_in, score_ranges
 from fairspark.measures.panel import Panel
 from fairspark.measures.rates import RATES, rate
 from fairspark.measures.roc import area_under_curve
+from fairspark.measures.sweep import sweep
 from fairspark.model.grouping import Array, Floats, Grouping
 
 Pairs = tuple[Array, Array]
@@ -44,73 +45,78 @@ class Comparisons:
     # Every group's plain rate where a given comparison was made.
     all_groups: Callable[[int], Shares]
     strata: Strata | None = None
-    # Where each comparison was made: a band's lowest and highest score, or a threshold and infinity.
+    # Where each comparison was made: a range's lowest and highest score, or a threshold and infinity.
     score_range: tuple[Floats, Floats] | None = None
     # How much larger the gap may be than score bins show.
     hidden: Floats = field(default_factory=lambda: np.zeros(1))
-    # The same pairs over all scores at once, where these are by band.
+    # The same pairs over all scores at once, where these are by range.
     overall: "Comparisons | None" = None
     has_counts: bool = True
 
 
+def of_plain_rate(panel: Panel, pairs: Pairs, measure: str, flip: bool = False) -> Comparisons:
+    shares = rate(panel, measure).flipped() if flip else rate(panel, measure)
+    return Comparisons(shares, np.arange(len(panel.values)), *pairs, lambda _: shares, Strata.one(shares))
+
+
 def of_rate(panel: Panel, pairs: Pairs, measure: str, flip: bool = False) -> Comparisons:
     """A rate of decisions. Where the panel spans segments, groups are compared within each."""
-    shares = rate(panel, measure).flipped() if flip else rate(panel, measure)
+    plain = of_plain_rate(panel, pairs, measure, flip)
     if not np.ptp(panel.cells["segment"]):
-        return Comparisons(shares, np.arange(len(panel.values)), *pairs, lambda _: shares, Strata.one(shares))
+        return plain
     segments = Grouping([panel.cells["segment"]])
     levels = segments.spread(np.arange(len(segments))), len(segments)
     within = rate(panel, measure, *levels)
     is_complete = np.all([panel.has(need) for need in RATES[measure].needs], axis=0)
     strata = Strata(within.total > 0, panel.shares(is_complete, ~is_complete, *levels).events)
     sides = _standardise(within.flipped() if flip else within, pairs)
-    return _side_by_side(Shares(*sides), pairs, lambda _: shares, strata=strata, has_counts=False)
+    return _side_by_side(Shares(*sides), pairs, plain.all_groups, strata=strata, has_counts=False)
 
 
 def of_outcome_given_score(panel: Panel, pairs: Pairs) -> Comparisons:
-    """Groups differ inside any wide band, so they are compared in fine strata, which are then pooled."""
-    bands = score_bands(panel)
-    count, bands_count = len(pairs[0]), len(bands.low)
-    strata = outcomes_in(panel, bands.stratum, len(bands.band_of_stratum))
-    plain = outcomes_in(panel, bands.band, bands_count)
-    sides = np.zeros((4, 2, bands_count, count))
-    for band in range(bands_count):
-        sides[:, :, band] = _standardise(strata[:, bands.band_of_stratum == band], pairs)
+    """Groups differ inside any wide range, so they are compared in fine strata, which are then pooled."""
+    ranges = score_ranges(panel)
+    count, range_count = len(pairs[0]), len(ranges.low)
+    strata = outcomes_in(panel, ranges.stratum, len(ranges.range_of_stratum))
+    plain = outcomes_in(panel, ranges.number, range_count)
+    sides = np.zeros((4, 2, range_count, count))
+    for number in range(range_count):
+        sides[:, :, number] = _standardise(strata[:, ranges.range_of_stratum == number], pairs)
 
-    # A fine stratum may lack a small group by chance, so people count as compared band by band.
+    # A fine stratum may lack a small group by chance, so people count as compared range by range.
     is_compared = np.zeros(plain.total.shape, bool)
-    in_band, pair = np.nonzero(sides[0, 0] + sides[1, 0])
-    is_compared[pairs[0][pair], in_band] = is_compared[pairs[1][pair], in_band] = True
-    places = Grouping([bands.band, panel.scored.cells["segment"]])
+    in_range, pair = np.nonzero(sides[0, 0] + sides[1, 0])
+    is_compared[pairs[0][pair], in_range] = is_compared[pairs[1][pair], in_range] = True
+    places = Grouping([ranges.number, panel.scored.cells["segment"]])
     labelled = outcomes_in(panel, places.spread(np.arange(len(places))), len(places)).total
     return _side_by_side(
         Shares(*sides),
-        (np.tile(pairs[0], bands_count), np.tile(pairs[1], bands_count)),
+        (np.tile(pairs[0], range_count), np.tile(pairs[1], range_count)),
         lambda comparison: plain[:, comparison // count],
         strata=Strata(is_compared[:, places.keys[0]], labelled),
-        score_range=(np.repeat(bands.low, count), np.repeat(bands.high, count)),
+        score_range=(np.repeat(ranges.low, count), np.repeat(ranges.high, count)),
         overall=_side_by_side(Shares(*sides.sum(2)), pairs, lambda _: rate(panel, "base_rate")),
         has_counts=False,
     )
 
 
 def of_calibration(panel: Panel) -> Comparisons:
-    """Each group's outcome rate in each band against its mean score there."""
-    bands = score_bands(panel)
-    outcomes = outcomes_in(panel, bands.band, len(bands.low))
-    predicted = mean_scores(panel, bands, outcomes)
+    """Each group's outcome rate in each range against its mean score there."""
+    ranges = score_ranges(panel)
+    outcomes = outcomes_in(panel, ranges.number, len(ranges.low))
+    predicted = mean_scores(panel, ranges, outcomes)
 
     def against_score(observed: Shares, expected: Floats, group: Array, **details: Any) -> Comparisons:
         exact = Shares.of_size(expected, np.full(expected.shape, EXACT))
         sides = Shares(*np.stack([observed.parts, exact.parts], axis=1))
         pairs = group, np.full(len(group), THE_SCORE)
-        return _side_by_side(sides, pairs, lambda each: outcomes[:, each % len(bands.low)], **details)
+        return _side_by_side(sides, pairs, lambda each: outcomes[:, each % len(ranges.low)], **details)
 
-    group, band = np.indices(predicted.shape).reshape(2, -1)
+    group, number = np.indices(predicted.shape).reshape(2, -1)
     totals = Shares(*(part.sum(1) for part in outcomes.parts))
     overall_score = divide(np.nansum(predicted * outcomes.total, 1), totals.total)
     overall = against_score(totals, overall_score, np.arange(len(panel.values)))
-    scores, strata = (bands.low[band], bands.high[band]), Strata.one(totals, needs_partners=False)
+    scores, strata = (ranges.low[number], ranges.high[number]), Strata.one(totals, needs_partners=False)
     return against_score(outcomes, predicted, group, strata=strata, score_range=scores, overall=overall)
 
 
@@ -118,12 +124,9 @@ def of_all_thresholds(panel: Panel, pairs: Pairs, measure: str) -> Comparisons:
     """A rate of decisions at the threshold where each pair is furthest apart."""
     picks, (thresholds, highs) = RATES[measure], panel.bin_edges
     accepted = np.ones(1, np.int8)
-    by_bin = panel.by_bin(lambda label: picks.among(np.ones_like(label), label), lambda label: label < 0)
-    # Column k has the rows from bin k up. The last has nobody.
-    above, squares = (
-        np.cumsum(np.pad(part, ((0, 0), (0, 1)))[:, ::-1], 1)[:, ::-1] for part in by_bin.parts[::2]
-    )
-    curve, mixed = divide(above, above[:, :1], 0.0), np.flatnonzero(thresholds < highs)
+    labels = panel.scored.cells["label"]
+    swept = sweep(panel, picks.among(np.ones_like(labels), labels))
+    curve, mixed = np.nan_to_num(swept.value), np.flatnonzero(thresholds < highs)
     first, second = pairs
     worst, hidden = np.zeros(len(first), np.intp), np.zeros(len(first))
     for other in np.unique(second):
@@ -135,17 +138,14 @@ def of_all_thresholds(panel: Panel, pairs: Pairs, measure: str) -> Comparisons:
         hidden[own] = np.maximum(inside.max(1, initial=0) - gaps.max(1), 0)
 
     def at(group: Array, column: Array) -> Shares:
-        events, event_squares = above[group, column], squares[group, column]
-        shares = CurveShares(
-            events, above[group, 0] - events, event_squares, squares[group, 0] - event_squares
-        )
+        shares = CurveShares(*swept[group, column].parts)
         return shares if picks.event(accepted, accepted).all() else shares.flipped()
 
     return _side_by_side(
         at(np.stack(pairs), worst),
         pairs,
         lambda comparison: Shares(*at(np.arange(len(curve)), worst[comparison]).parts),
-        strata=Strata(above[:, :1] > 0),
+        strata=Strata(swept.total[:, :1] > 0),
         score_range=(np.r_[thresholds, np.inf][worst], np.full(len(worst), np.inf)),
         hidden=hidden,
     )

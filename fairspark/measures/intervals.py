@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import betaincinv
@@ -17,6 +17,16 @@ def divide(numerator: Any, denominator: Any, otherwise: float = np.nan) -> Float
     """`numerator / denominator`, and `otherwise` where the denominator is 0."""
     result = np.full(np.broadcast(numerator, denominator).shape, otherwise)
     return np.divide(numerator, denominator, out=result, where=denominator != 0)  # type: ignore[no-any-return]
+
+
+class Estimate(Protocol):
+    """Some figures with their limits: all that bounds on a difference or a ratio need."""
+
+    @property
+    def value(self) -> Floats: ...
+
+    def limits(self, alpha: float, of: Any = ...) -> tuple[Floats, Floats]:
+        """The lower and upper limits of the figures `of`, each one-sided at `alpha`."""
 
 
 @dataclass(frozen=True, eq=False)

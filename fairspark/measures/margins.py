@@ -1,27 +1,27 @@
-"""Bounds on the difference and the ratio of two shares, by the method of variance estimates recovery."""
+"""Bounds on the difference and the ratio of two estimates, by the method of variance estimates recovery."""
 
 from typing import Any
 
 import numpy as np
 
-from fairspark.measures.intervals import Shares, divide
+from fairspark.measures.intervals import Estimate, divide
 from fairspark.model.grouping import Floats
 
-_FEW_SHARES = 32
+_FEW_FIGURES = 32
 
 
 class Margins:
-    """One-sided bounds at `alpha`. Of many shares, only the limits of those in use are worked out."""
+    """One-sided bounds at `alpha`. Of many figures, only the limits of those in use are worked out."""
 
-    def __init__(self, shares: Shares, alpha: float) -> None:
-        self._shares, self._alpha = shares, alpha
-        self._below, self._above = np.full((2, len(shares.value)), np.nan)
-        self._has_all = len(shares.value) <= _FEW_SHARES
+    def __init__(self, estimate: Estimate, alpha: float) -> None:
+        self._estimate, self._alpha = estimate, alpha
+        self._below, self._above = np.full((2, len(estimate.value)), np.nan)
+        self._has_all = len(estimate.value) <= _FEW_FIGURES
         if self._has_all:
             self._work_out(...)
 
     def _work_out(self, of: Any) -> None:
-        value, (lower, upper) = self._shares.value[of], self._shares.limits(self._alpha, of)
+        value, (lower, upper) = self._estimate.value[of], self._estimate.limits(self._alpha, of)
         self._below[of], self._above[of] = value - lower, upper - value
 
     def _require(self, one: Any, other: Any) -> None:
@@ -32,7 +32,7 @@ class Margins:
     def upper(self, one: Any, other: Any, scale: float = 1.0) -> Floats:
         """Of `scale·one − other`."""
         self._require(one, other)
-        value = self._shares.value
+        value = self._estimate.value
         margin = np.hypot(scale * self._above[one], self._below[other])
         return np.asarray(scale * value[one] - value[other] + margin)
 
@@ -42,7 +42,7 @@ class Margins:
     def lower_ratio(self, one: Any, other: Any) -> Floats:
         """Of `one / other`: the `c` at which the upper bound of `c·other − one` is 0."""
         self._require(one, other)
-        top, bottom = self._shares.value[one], self._shares.value[other]
+        top, bottom = self._estimate.value[one], self._estimate.value[other]
         constant = np.maximum(top**2 - self._below[one] ** 2, 0.0)
         root = np.sqrt((top * bottom) ** 2 - constant * (bottom**2 - self._above[other] ** 2))
         return divide(constant, top * bottom + root, 0.0)

@@ -11,9 +11,9 @@ from fairspark.measures.panel import Panel, tidy_frame
 from fairspark.model.grouping import Array, Floats, Grouping
 from fairspark.model.tally import UNKNOWN
 
-BANDS = 10
+SCORE_RANGES = 10
 _ROWS_FOR_MORE_STRATA = 250
-_MOST_STRATA_A_BAND = 100
+_MOST_STRATA_A_RANGE = 100
 
 
 def equal_parts(mass: Array, parts: int) -> Array:
@@ -25,29 +25,29 @@ def equal_parts(mass: Array, parts: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Bands:
+class ScoreRanges:
     """Up to ten ranges of the score, and the fine strata within them, as the level of each scored cell."""
 
-    band: Array
+    number: Array
     stratum: Array
-    band_of_stratum: Array
+    range_of_stratum: Array
     low: Floats
     high: Floats
 
 
-def score_bands(panel: Panel) -> Bands:
-    """Positives and negatives weigh half each, so that the few scores near a rare outcome get bands too."""
+def score_ranges(panel: Panel) -> ScoreRanges:
+    """Positives and negatives weigh half each, so that the few scores near a rare outcome get ranges too."""
     cells, (lows, highs) = panel.scored.cells, panel.bin_edges
     weights = (np.bincount(cells["bin"], cells["weight"] * (cells["label"] == y), len(lows)) for y in (0, 1))
     mass = np.sum([divide(weight, weight.sum(), 0.0) for weight in weights], axis=0)
     people = panel.scored.per_group("rows" if panel.is_sampled else "weight", cells["label"] != UNKNOWN).sum()
     per_segment = people / max(len(Grouping([cells["segment"]])), 1)
-    strata = BANDS * int(np.clip(per_segment // _ROWS_FOR_MORE_STRATA, 1, _MOST_STRATA_A_BAND))
-    bands = Grouping([equal_parts(mass, BANDS)])
-    band = bands.spread(np.arange(len(bands)))[cells["bin"]]
-    fine = Grouping([band, cells["segment"], equal_parts(mass, strata)[cells["bin"]]])
-    edges = bands.reduce(np.minimum, lows, np.inf), bands.reduce(np.maximum, highs, -np.inf)
-    return Bands(band, fine.spread(np.arange(len(fine))), fine.keys[0], *edges)
+    strata = SCORE_RANGES * int(np.clip(per_segment // _ROWS_FOR_MORE_STRATA, 1, _MOST_STRATA_A_RANGE))
+    ranges = Grouping([equal_parts(mass, SCORE_RANGES)])
+    number = ranges.spread(np.arange(len(ranges)))[cells["bin"]]
+    fine = Grouping([number, cells["segment"], equal_parts(mass, strata)[cells["bin"]]])
+    edges = ranges.reduce(np.minimum, lows, np.inf), ranges.reduce(np.maximum, highs, -np.inf)
+    return ScoreRanges(number, fine.spread(np.arange(len(fine))), fine.keys[0], *edges)
 
 
 def outcomes_in(panel: Panel, level: Array, levels: int) -> Shares:
@@ -55,25 +55,25 @@ def outcomes_in(panel: Panel, level: Array, levels: int) -> Shares:
     return panel.scored.shares(labels == 1, labels == 0, level, levels)
 
 
-def mean_scores(panel: Panel, bands: Bands, outcomes: Shares) -> Floats:
-    """Of the labelled rows, by group and band."""
+def mean_scores(panel: Panel, ranges: ScoreRanges, outcomes: Shares) -> Floats:
+    """Of the labelled rows, by group and range."""
     cells = panel.scored.cells
-    slots = cells["group"].astype(np.intp) * len(bands.low) + bands.band
+    slots = cells["group"].astype(np.intp) * len(ranges.low) + ranges.number
     sums = np.bincount(slots, cells["score_sum"] * (cells["label"] != UNKNOWN), outcomes.total.size)
-    return np.clip(divide(sums.reshape(outcomes.total.shape), outcomes.total), bands.low, bands.high)
+    return np.clip(divide(sums.reshape(outcomes.total.shape), outcomes.total), ranges.low, ranges.high)
 
 
 def outcome_rates_frame(panels: Sequence[Panel]) -> pd.DataFrame:
     def of_panel(panel: Panel) -> dict[str, Array]:
-        bands = score_bands(panel)
-        outcomes = outcomes_in(panel, bands.band, len(bands.low))
-        group, band = np.nonzero(outcomes.total)
+        ranges = score_ranges(panel)
+        outcomes = outcomes_in(panel, ranges.number, len(ranges.low))
+        group, number = np.nonzero(outcomes.total)
         return {
             "group": group,
-            "score_low": bands.low[band],
-            "score_high": bands.high[band],
-            "mean_score": mean_scores(panel, bands, outcomes)[group, band],
-            **outcomes[group, band].columns(),
+            "score_low": ranges.low[number],
+            "score_high": ranges.high[number],
+            "mean_score": mean_scores(panel, ranges, outcomes)[group, number],
+            **outcomes[group, number].columns(),
         }
 
     return tidy_frame(panels, ["score_low", "score_high", "mean_score", *SHARE_COLUMNS], of_panel)

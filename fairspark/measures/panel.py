@@ -72,6 +72,9 @@ class Panel:
         """How many were observed in each group. A sampling weight adds nobody."""
         return self.per_group("rows" if self.is_sampled else "weight")
 
+    def people_in(self, cells: Array) -> float:
+        return float(self.cells["rows" if self.is_sampled else "weight"][cells].sum())
+
     def shares(self, events: Array, others: Array, by: Array | None = None, levels: int = 1) -> Shares:
         """Each group's share of `events` among `events` and `others`, which are masks of cells.
 
@@ -111,14 +114,12 @@ class Panel:
         low = bins.reduce(np.minimum, cells["score_low"], np.inf)
         return low, bins.reduce(np.maximum, cells["score_high"], -np.inf)
 
-    def by_bin(self, events: Callable[[Array], Array], others: Callable[[Array], Array]) -> Shares:
-        """`shares` by group and score bin. The two functions pick cells by their label."""
-        cells = self.scored.cells
-        labels = cells["label"]
-        return self.scored.shares(events(labels), others(labels), cells["bin"], len(self.bin_edges[0]))
-
     def outcomes_by_bin(self) -> Shares:
-        return self.by_bin(lambda label: label == 1, lambda label: label == 0)
+        """The share of positive labels, by group and score bin."""
+        cells = self.scored.cells
+        return self.scored.shares(
+            cells["label"] == 1, cells["label"] == 0, cells["bin"], len(self.bin_edges[0])
+        )
 
     def select(self, keep: Array, pool: Array | None = None, pool_name: str = "") -> "Panel":
         """The groups in `keep`, and last, if given, one more that sums those in `pool`."""

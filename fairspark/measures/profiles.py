@@ -5,7 +5,7 @@ import pandas as pd
 
 from fairspark.measures.intervals import divide
 from fairspark.measures.panel import Panel
-from fairspark.measures.rates import RATES
+from fairspark.measures.sweep import rate_sweep, sweep
 from fairspark.model.grouping import Floats
 
 _MOST_STEPS = 30
@@ -30,8 +30,7 @@ def usual_range(panel: Panel) -> tuple[float, float]:
 def score_distribution(panel: Panel) -> tuple[Floats, Floats, float]:
     """Scores, each group's share of rows at each, and the width of a step: 0 for exact scores."""
     lows, highs = panel.bin_edges
-    counts = panel.by_bin(lambda label: label >= 0, lambda label: label < 0).events
-    shares = divide(counts, counts.sum(1, keepdims=True))
+    shares = np.diff(-sweep(panel).value)
     if len(lows) <= _MOST_STEPS and (lows == highs).all():
         return lows, shares, 0.0
     low, high = usual_range(panel)
@@ -47,21 +46,16 @@ def score_distribution(panel: Panel) -> tuple[Floats, Floats, float]:
 
 def threshold_gaps(panel: Panel) -> pd.DataFrame:
     """The highest less the lowest group's rate, had the decision been `score >= threshold`."""
-    lows, cells = panel.bin_edges[0], panel.scored.cells
+    lows = panel.bin_edges[0]
     starts = np.arange(len(lows))
     if len(lows) > _MOST_THRESHOLDS:
         wanted = np.linspace(*usual_range(panel), _MOST_THRESHOLDS)
         starts = np.unique(np.minimum(np.searchsorted(lows, wanted), len(lows) - 1))
-    level, accepted = np.searchsorted(starts, cells["bin"], "right"), np.ones_like(cells["label"])
     gaps = {"threshold": lows[starts]}
-    for measure in (
-        "acceptance_rate",
-        *("true_positive_rate", "false_positive_rate") * bool(panel.spec.label),
-    ):
-        among = RATES[measure].among(accepted, cells["label"])
-        counts = panel.scored.shares(among, among & False, level, len(starts) + 1).events
-        above = np.cumsum(counts[:, ::-1], 1)[:, ::-1]
-        above = above[above[:, 0] > 0]
-        if len(above) > 1:
-            gaps[measure] = np.ptp(above[:, 1:] / above[:, :1], axis=0)
+    error_rates = ("true_positive_rate", "false_positive_rate") if panel.spec.label else ()
+    for measure in ("acceptance_rate", *error_rates):
+        shares = rate_sweep(panel, measure, lows[starts])
+        rates = shares.value[shares.total.any(1)]
+        if len(rates) > 1:
+            gaps[measure] = np.ptp(rates, axis=0)
     return pd.DataFrame(gaps)

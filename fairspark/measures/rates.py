@@ -45,14 +45,13 @@ def rate(panel: Panel, measure: str, by: Array | None = None, levels: int = 1) -
     return panel.shares(event & among, ~event & among, by, levels)
 
 
-def unlabelled_decision(panel: Panel) -> str | None:
-    """The side, "positive" or "negative", whose rows hardly ever have a label though the other's do."""
-    cells = panel.cells
-    decided = np.bincount(cells["decision"], cells["weight"], 3)[:2]
-    labelled = divide(
-        np.bincount(cells["decision"], cells["weight"] * (cells["label"] != UNKNOWN), 3)[:2], decided
-    )
-    if labelled.min() < _HARDLY_LABELLED * labelled.max():
+def unlabelled_decision(panel: Panel, least_ratio: float = _HARDLY_LABELLED) -> str | None:
+    """The side, "positive" or "negative", whose rows have a label far less often than the other's."""
+    cells, labelled = panel.cells, np.zeros(2)
+    for decision in (0, 1):
+        weight = cells["weight"] * (cells["decision"] == decision)
+        labelled[decision] = divide(weight[panel.has("label")].sum(), weight.sum())
+    if labelled.min() < least_ratio * labelled.max():
         return ("negative", "positive")[labelled.argmin()]
     return None
 

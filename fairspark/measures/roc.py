@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairspark.measures.intervals import ALPHA, Shares, divide
 from fairspark.measures.panel import Panel, tidy_frame
+from fairspark.measures.sweep import steps_of, sweep
 from fairspark.model.grouping import Array, Floats
 
 
@@ -37,12 +38,12 @@ class Curve:
 
 def curves(panel: Panel) -> list[Curve]:
     """One for each group. Every point is exact at its threshold, which is a bin's lowest score."""
-    outcomes, thresholds = panel.outcomes_by_bin(), panel.bin_edges[0]
+    labels, thresholds = panel.scored.cells["label"], np.r_[panel.bin_edges[0], np.inf]
+    by_label = (sweep(panel, labels == label).events for label in (1, 0))
     found = []
-    for positives, negatives in zip(outcomes.events, outcomes.others, strict=True):
-        bins = np.flatnonzero(positives + negatives)[::-1]
-        accepted = (np.r_[0, np.cumsum(counts[bins])] for counts in (positives, negatives))
-        found.append(Curve(np.r_[np.inf, thresholds[bins]], *accepted))
+    for positives, negatives in zip(*by_label, strict=True):
+        steps = steps_of(positives + negatives)
+        found.append(Curve(thresholds[steps], positives[steps], negatives[steps]))
     return found
 
 
@@ -65,7 +66,11 @@ def roc_frame(panels: Sequence[Panel], hull: bool) -> pd.DataFrame:
 
 def area_under_curve(panel: Panel) -> tuple[Shares, Floats]:
     """Each group's AUC, NaN without both outcomes, and the most that binning can have moved it."""
-    outcomes = panel.outcomes_by_bin()
+    return area_of(panel.outcomes_by_bin(), np.less(*panel.bin_edges))
+
+
+def area_of(outcomes: Shares, is_mixed: Array) -> tuple[Shares, Floats]:
+    """From the outcomes by group and bin, and whether each bin holds several scores."""
     positives, negatives = outcomes.events.sum(1), outcomes.others.sum(1)
     positive, negative = (
         divide(outcomes.events, positives[:, None]),
@@ -76,7 +81,7 @@ def area_under_curve(panel: Panel) -> tuple[Shares, Floats]:
     of_negative = 1 - np.cumsum(positive, 1) + positive / 2
     has_both = positives * negatives > 0
     area = np.where(has_both, np.clip((positive * of_positive).sum(1), 0, 1), np.nan)
-    bound = np.where(has_both, (positive * negative) @ np.less(*panel.bin_edges) / 2, np.nan)
+    bound = np.where(has_both, (positive * negative) @ is_mixed / 2, np.nan)
 
     # DeLong's variance collapses in small groups, so Newcombe's model-based one is its floor.
     observed, sizes = np.zeros(len(area)), []

@@ -15,9 +15,9 @@ from fairspark.measures.mixtures import CLOSE, Mixture, cheapest, simplest
 from fairspark.measures.panel import ALL_SEGMENTS, Panel
 from fairspark.measures.rates import unlabelled_decision
 from fairspark.measures.roc import Curve, curves
+from fairspark.measures.sweep import steps_of, sweep
 from fairspark.model.grouping import Array, Floats
 from fairspark.model.settings import Settings
-from fairspark.model.tally import UNKNOWN
 
 Criterion = Literal["unconstrained", "single", "equal_opportunity", "separation", "independence"]
 CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
@@ -59,7 +59,7 @@ class Goal(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Ladder:
+class ThresholdCurve:
     """A group's thresholds, from accepting nobody to everybody.
 
     `accepted` has a column for each of RULE_RATES: the weight of all rows, of positives and of negatives
@@ -71,14 +71,14 @@ class Ladder:
     cost: Floats
 
     @classmethod
-    def of(cls, thresholds: Floats, weights: Floats, goal: Goal) -> "Ladder":
-        """From each score bin's lowest score and its three weights."""
-        bins = np.flatnonzero(weights[:, 0])[::-1]
-        accepted = np.cumsum(np.vstack([np.zeros(3), weights[bins]]), 0)
+    def of(cls, thresholds: Floats, swept: Floats, goal: Goal) -> "ThresholdCurve":
+        """From each score bin's lowest score, and the three weights that each column of a sweep accepts."""
+        steps = steps_of(swept[:, 0])
+        accepted = swept[steps]
         missed = accepted[-1, 1] - accepted[:, 1]
         cost = goal.false_positive_cost * accepted[:, 2] + goal.false_negative_cost * missed
         # "Everybody" also holds for a score below any seen so far.
-        return cls(np.r_[np.inf, thresholds[bins[:-1]], -np.inf][: len(accepted)], accepted, cost)
+        return cls(np.r_[np.inf, thresholds[steps[1:-1]], -np.inf][: len(accepted)], accepted, cost)
 
     @cached_property
     def rates(self) -> Floats:
@@ -105,46 +105,45 @@ class GroupRule:
 
     thresholds: Floats
     chances: Floats
-    accepted: Floats  # As in a ladder, and out of `totals`.
+    accepted: Floats  # As in a `ThresholdCurve`, and out of `totals`.
     totals: Floats
     cost: float
 
 
 def best_rules(panel: Panel, goal: Goal, simplify: bool = True) -> list[GroupRule]:
     """One for each group. Costs are those of labelled rows, and acceptance is among all scored rows."""
-    outcomes, thresholds = panel.outcomes_by_bin(), panel.bin_edges[0]
-    unlabelled = panel.by_bin(lambda label: label == UNKNOWN, lambda label: label < 0).events
-    weights = np.stack([outcomes.total + unlabelled, outcomes.events, outcomes.others], axis=-1)
-    _refuse_unsolvable(panel, weights.sum(1), goal.criterion)
+    labels, thresholds = panel.scored.cells["label"], panel.bin_edges[0]
+    swept = np.stack([sweep(panel, among).events for among in (None, labels == 1, labels == 0)], axis=-1)
+    _refuse_unsolvable(panel, swept[:, 0], goal.criterion)
     favors_positive = panel.spec.favorable == "positive"
 
-    ladders = [Ladder.of(thresholds, own, goal) for own in weights]
+    by_group = [ThresholdCurve.of(thresholds, own, goal) for own in swept]
     if goal.criterion == "single":
-        whole = Ladder.of(thresholds, weights.sum(0), goal)
+        whole = ThresholdCurve.of(thresholds, swept.sum(0), goal)
         cut = whole.threshold[_cheapest_step(whole.cost, favors_positive)]
-        steps = [np.count_nonzero(own[thresholds >= cut, 0]) for own in weights]
+        steps = [np.count_nonzero(np.diff(own[:, 0])[thresholds >= cut]) for own in swept]
         return [
             GroupRule(np.array([cut]), np.ones(1), own.accepted[step], own.accepted[-1], own.cost[step])
-            for own, step in zip(ladders, steps, strict=True)
+            for own, step in zip(by_group, steps, strict=True)
         ]
 
-    mixtures = [Mixture.of(_cheapest_step(ladder.cost, favors_positive)) for ladder in ladders]
+    mixtures = [Mixture.of(_cheapest_step(curve.cost, favors_positive)) for curve in by_group]
     equalised = _EQUALISED.get(goal.criterion, [])
-    rates = [ladder.rates[:, equalised] for ladder in ladders]
+    rates = [curve.rates[:, equalised] for curve in by_group]
     if (np.ptp(_reached(mixtures, rates), axis=0) > goal.max_difference + CLOSE).any():
-        corners = [ladder.corners(goal.criterion) for ladder in ladders]
-        mixtures = cheapest(corners, [ladder.cost for ladder in ladders], rates, goal.max_difference)
+        corners = [curve.corners(goal.criterion) for curve in by_group]
+        mixtures = cheapest(corners, [curve.cost for curve in by_group], rates, goal.max_difference)
         if simplify:
-            mixtures = _simplified(mixtures, ladders, rates, goal.max_difference)
+            mixtures = _simplified(mixtures, by_group, rates, goal.max_difference)
     return [
         GroupRule(
-            ladder.threshold[mixture.steps],
+            curve.threshold[mixture.steps],
             mixture.chances,
-            mixture.mean(ladder.accepted),
-            ladder.accepted[-1],
-            float(mixture.mean(ladder.cost)),
+            mixture.mean(curve.accepted),
+            curve.accepted[-1],
+            float(mixture.mean(curve.cost)),
         )
-        for ladder, mixture in zip(ladders, mixtures, strict=True)
+        for curve, mixture in zip(by_group, mixtures, strict=True)
     ]
 
 
@@ -158,18 +157,21 @@ def _reached(mixtures: Sequence[Mixture], rates: Sequence[Floats]) -> Floats:
 
 
 def _simplified(
-    mixtures: Sequence[Mixture], ladders: Sequence[Ladder], rates: Sequence[Floats], max_difference: float
+    mixtures: Sequence[Mixture],
+    by_group: Sequence[ThresholdCurve],
+    rates: Sequence[Floats],
+    max_difference: float,
 ) -> list[Mixture]:
     """Rules of the same cost with fewer thresholds, where there are any."""
     reached, simpler = _reached(mixtures, rates), []
-    for group, (mixture, ladder, own) in enumerate(zip(mixtures, ladders, rates, strict=True)):
-        others, cost = np.delete(reached, group, 0), ladder.cost / (ladder.cost.max() or 1.0)
+    for group, (mixture, curve, own) in enumerate(zip(mixtures, by_group, rates, strict=True)):
+        others, cost = np.delete(reached, group, 0), curve.cost / (curve.cost.max() or 1.0)
         gap = np.maximum(others.max(0) - own, own - others.min(0)).max(1)
         as_good = np.flatnonzero((gap <= max_difference + CLOSE) & (cost <= mixture.mean(cost) + CLOSE))
         if len(mixture.steps) > 1 and len(as_good):
             simpler.append(Mixture.of(as_good[np.argmin(gap[as_good])]))
         else:  # Two rates fix the cost, so the plane is that of the two, or of one and the cost.
-            simpler.append(simplest(mixture, np.column_stack([own, cost])[:, :2], ladder.rates[:, 0]))
+            simpler.append(simplest(mixture, np.column_stack([own, cost])[:, :2], curve.rates[:, 0]))
         reached[group] = simpler[-1].mean(own)
     return simpler
 

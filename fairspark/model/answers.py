@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from fairspark.errors import InputError, listing, some
+from fairspark.model.scarcity import is_next_to_none
 from fairspark.model.spec import ANSWER_ROLES, Spec
-from fairspark.model.values import MISSING, NO, UNDECIDED_WORDS, UNKNOWN_WORDS, YES, fold_answer
+from fairspark.model.values import MISSING, NO, UNKNOWN_WORDS, YES, fold_answer, may_be_undecided
 
 Found = Mapping[str, int]  # The rows of each value of a column, as it is spelled. Null is "".
 
@@ -29,7 +30,9 @@ def meanings(spec: Spec, role: str, found: Found) -> dict[str, int | None]:
     known, others = known_meanings(spec, role), unnamed_values(spec, role, found)
     positive, negative = spec.answers(role)
     folded = set(map(fold_answer, others))
-    is_the_negative = positive and not negative and len(folded) == 1 and not folded & UNDECIDED_WORDS
+    is_the_negative = (
+        positive and not negative and len(folded) == 1 and not any(map(may_be_undecided, folded))
+    )
     if others and not is_the_negative:
         raise _unclear_values(spec, role, others)
     return known | dict.fromkeys(folded, 0)
@@ -55,7 +58,7 @@ def refuse_lone_class(spec: Spec, role: str, found: Found, rows_by_answer: Itera
     """
     negatives, positives, unknown = rows_by_answer
     positive, negative = spec.answers(role)
-    if negatives or negative:
+    if negative or (negatives and not is_next_to_none(negatives, min(positives, unknown))):
         return
     unsure = assumed_missing(spec, role, found)
     # Tallies of store format 1 have the counts, but not the values.
@@ -65,10 +68,11 @@ def refuse_lone_class(spec: Spec, role: str, found: Found, rows_by_answer: Itera
     if not (unsure and (positives or has_class_word)):
         return
     known, column = known_meanings(spec, role), getattr(spec, role)
-    yes = {text: rows for text, rows in found.items() if known.get(fold_answer(text)) == 1}
+    answered = {text: rows for text, rows in found.items() if known.get(fold_answer(text), 0) is not None}
     example = max(unsure, key=unsure.__getitem__).strip()
     raise InputError(
-        f"{role} column {column!r} has no value that counts as 0, only {with_counts(yes | unsure)}. "
+        f"{role} column {column!r} has {'next to ' if negatives else ''}no value that counts as 0, "
+        f"only {with_counts(answered | unsure)}. "
         f"If {_shown(example)} means no, set `negative_{role}` to {example!r}. If it means unknown, set "
         f"`negative_{role}` to the value that means no, or list {example!r} in `missing_values`."
     )

@@ -20,7 +20,7 @@ Spelling = tuple[str | None, ...]
 Cells = Mapping[str, Array]
 _Name = TypeVar("_Name")
 
-UNKNOWN = 2  # A missing decision or label, beside 0 and 1.
+UNKNOWN = -1  # A missing decision or label. Classes are numbered from 0.
 NO_SCORE, INFINITE_SCORE = -(2**31), -(2**31) + 1  # In place of a bin.
 
 _NO_VOCABULARY = Vocabulary()
@@ -166,7 +166,7 @@ class Tally:
         """Refuse a column of yes or blank. A part of a table may look so, so only what is judged is asked."""
         rows = self.cells["rows"] * self._in_first_attribute
         for role in answers.roles_with_columns(self.spec):
-            by_answer = np.bincount(self.cells[role], rows, UNKNOWN + 1).astype(np.int64).tolist()
+            by_answer = [int(rows[self.cells[role] == answer].sum()) for answer in (0, 1, UNKNOWN)]
             answers.refuse_lone_class(self.spec, role, self.vocabulary.answers.get(role, {}), by_answer)
 
     def to_arrow(self) -> pa.Table:

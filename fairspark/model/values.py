@@ -23,6 +23,8 @@ NUMBER_PATTERN = r"(?i)^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|in
 _NAN = ("NaN", "nan")  # As programs write it. "Nan" is a province and a name.
 _DECIMAL = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})")
 _WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_INTERVAL = re.compile(r"[(\[]-?([\d.]+|inf), -?([\d.]+|inf)[)\]]")
+_BOOLEANS = {"true": "1", "false": "0"}
 _PADDED_CODE = re.compile(r"0[0-9]")
 _LEADING_NUMBER = re.compile(r"(under )?[(\[]?(-?\d+(?:\.\d+)?|-inf\b)")
 
@@ -51,12 +53,17 @@ def fold(text: str | None) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def fold_name(text: str | None) -> str:
-    """Like `fold`, but for groups and segments, where NaN is missing and `5.0` is the code `5`."""
+    """Like `fold`, but for groups and segments, where NaN is missing.
+
+    A column's type may differ from day to day, so `5.0` is the code `5`, and `true` is `1`.
+    """
     if text is None or text.strip() in _NAN:
         return MISSING
     folded = fold(text)
+    if _INTERVAL.fullmatch(folded):
+        return re.sub(r"\.0+\b", "", folded)
     whole = _WHOLE_FLOAT.fullmatch(folded)
-    return whole[1] if whole else folded
+    return whole[1] if whole else _BOOLEANS.get(folded, folded)
 
 
 def fold_code(text: str | None) -> str | float:
@@ -71,7 +78,14 @@ def fold_answer(text: str | None) -> str:
     folded = fold(text)
     if _DECIMAL.fullmatch(folded.replace(",", ".")):
         return format(Decimal(folded.replace(",", ".")).normalize() + 0, "f")
-    return {"true": "1", "false": "0"}.get(folded, folded)
+    return _BOOLEANS.get(folded, folded)
+
+
+def may_be_undecided(folded: str) -> bool:
+    """Also of such spellings as `Pending review`, `N.A.` and `--`."""
+    words = re.findall(r"[^\W_]+", folded)
+    has_word = any(f" {word} " in f" {' '.join(words)} " for word in UNDECIDED_WORDS)
+    return has_word or folded in UNDECIDED_WORDS or (folded.isascii() and "".join(words) in UNKNOWN_WORDS)
 
 
 def band_names(edges: tuple[float, ...]) -> list[str]:

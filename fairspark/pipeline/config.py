@@ -17,32 +17,28 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from fairspark.checks.base import Check
-from fairspark.checks.criteria import AnyCheck, Independence, Separation
+from fairspark.checks.criteria import Independence, Separation, TallyCheck
 from fairspark.errors import ConfigError, LimitError
 from fairspark.model.periods import MAX_PERIODS
 from fairspark.model.settings import Settings, Text, mistakes
 from fairspark.model.spec import Spec
+from fairspark.proxy.check import ProxyCheck
+from fairspark.report.options import PageOptions
 from fairspark.sources.secrets import Secrets
 from fairspark.sources.source import Join, Source
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
 
+AnyCheck = Annotated[TallyCheck | ProxyCheck, Field(discriminator="criterion")]
 
-class Output(Settings):
+
+class Output(PageOptions):
     """What a run keeps."""
 
     store: Text | None = Field(None, description="A folder, a URI, or table:SCHEMA.PREFIX.")
     html: Text | None = Field(None, description="The report's file. It may hold {period}.")
     json_file: Text | None = Field(None, alias="json", description="The results' file. It may hold {period}.")
-    min_group_shown: int = Field(11, ge=0, description="The report hides the figures of smaller groups.")
-    costs: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] | None = Field(
-        None, description="What a false positive and a false negative cost, to compare thresholds."
-    )
-    impact_ratios: bool = Field(False, description="Add tables of impact ratios to the report.")
-    exclude_under: float | None = Field(
-        None, ge=0, lt=1, description="Leave groups under this share out of the impact ratios."
-    )
 
     @field_validator("html", "json_file")
     @classmethod
@@ -82,6 +78,17 @@ class Config(Settings):
             raise ValueError("a gate needs a check, such as `- {criterion: independence, min_ratio: 0.8}`")
         return checks
 
+    @field_validator("output")
+    @classmethod
+    def _suits_the_rest(cls, output: Output, others: ValidationInfo) -> Output:
+        if spec := others.data.get("spec"):
+            output.validate_for(spec)
+        if output.store and any(check.needs_rows for check in others.data.get("checks", ())):
+            raise ValueError(
+                "a `store` keeps tallies, and a proxy check needs rows. Give it a config of its own"
+            )
+        return output
+
     @field_validator("window")
     @classmethod
     def _has_periods(cls, window: int | None, others: ValidationInfo) -> int | None:
@@ -120,7 +127,7 @@ _SECTIONS: dict[str, tuple[type[Settings], ...]] = {
     "source": (Source,),
     "join": (Join,),
     "spec": (Spec,),
-    "checks": (Independence, Separation),
+    "checks": (Independence, Separation, ProxyCheck),
     "output": (Output,),
 }
 

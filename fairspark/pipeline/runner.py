@@ -15,6 +15,7 @@ from fairspark.model.periods import Period
 from fairspark.model.tally import Tally
 from fairspark.pipeline.config import Config, load_config
 from fairspark.pipeline.source import PeriodSource
+from fairspark.report.options import PageOptions
 from fairspark.report.saving import require_writable
 from fairspark.results import Audit
 from fairspark.sources.secrets import fill
@@ -81,6 +82,8 @@ def _prepare_outputs(config: Config, needs_store: bool) -> Store | None:
     """A report that cannot be written should not wait for a scan."""
     for template in filter(None, (config.output.json_file, config.output.html)):
         require_writable(_path_of(template, None))
+    if config.output.store and ":" not in (place := fill(config.output.store)) and not needs_store:
+        require_writable(place, is_folder=True)
     return open_store(config) if config.output.store or needs_store else None
 
 
@@ -190,5 +193,5 @@ def _write_reports(config: Config, audit: Audit, store: Store | None, last: str 
         audit.to_json(_path_of(output.json_file, last))
     if output.html:
         history = store.history(config.name, end=last) if store else None
-        settings = output.model_dump(include={"min_group_shown", "costs", "impact_ratios", "exclude_under"})
+        settings = output.model_dump(include=set(PageOptions.model_fields))
         audit.to_html(_path_of(output.html, last), history=history, **settings)

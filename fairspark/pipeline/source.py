@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fairspark.api import audit_table
+from fairspark.api import audit_table, inputs_of, validate_table
 from fairspark.engines.protocol import Progress
 from fairspark.engines.table import EngineName, Table
 from fairspark.errors import LimitError
-from fairspark.model.plan import ScanPlan
 from fairspark.model.tally import Tally
 from fairspark.pipeline.config import Config
 from fairspark.results import Audit
@@ -30,7 +29,7 @@ class PeriodSource:
         self._config, self._chosen, self._options = config, chosen, (engine, progress)
         self.skipped = Counter[str]()
         self._table = self._open(chosen, is_dated=True)
-        self._table.validate(config.spec)
+        validate_table(self._table, config.spec, config.checks)
 
     @property
     def route(self) -> str:
@@ -40,7 +39,7 @@ class PeriodSource:
         source, dating = self._config.source, None
         if source.period_column and is_dated:
             dating = Dating(source.period_column, source.time_zone, chosen)
-        return Table(source, ScanPlan.of(self._config.spec).inputs, *self._options, dating)
+        return Table(source, inputs_of(self._config.spec, self._config.checks), *self._options, dating)
 
     def audit(self) -> Audit:
         """The chosen periods as one table, or else the whole source, with any rows that have no period."""

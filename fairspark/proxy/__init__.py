@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairspark.engines.table import Table
-from fairspark.model.plan import ScanPlan
-from fairspark.proxy.limit import ProxyLimit, ProxyVerdict
+from fairspark.proxy.check import ProxyCheck
+from fairspark.proxy.limit import ProxyLimit
 from fairspark.proxy.request import Request
 from fairspark.proxy.result import Proxies
 from fairspark.proxy.sampling import draw
+from fairspark.proxy.verdict import ProxyVerdict
 from fairspark.sources.opening import secrets_of
 
-__all__ = ["Proxies", "ProxyLimit", "ProxyVerdict", "proxies"]
+__all__ = ["Proxies", "ProxyCheck", "ProxyLimit", "ProxyVerdict", "proxies"]
 
 
 def proxies(
@@ -35,5 +36,5 @@ def proxies(
     naming = {"bands": bands or {}, "missing_values": missing_values, "merge_groups": merge_groups or {}}
     request = Request(group=group, features=features, **naming, sample_rows=sample_rows, seed=seed)
     with secrets_of(data).hidden_in_errors():
-        table = Table(data, [*ScanPlan(request.spec).inputs, *request.feature_inputs])
+        table = Table(data, request.inputs)
         return Proxies(request, draw(table, request))

@@ -3,13 +3,10 @@
 import numpy as np
 
 from fairspark.measures.intervals import ALPHA, Shares
-from fairspark.measures.panel import Panel
-from fairspark.measures.roc import area_under_curve
+from fairspark.measures.roc import area_of
 from fairspark.model.grouping import Array, Floats
-from fairspark.model.spec import Spec
 
 _BINS = 1024
-_SAMPLED = Spec(groups="group", score="score", label="label", weight="weight", weight_kind="sampling")
 
 
 def areas(scores: Floats, group: Array, weights: Floats, rows: Array | None = None) -> Shares:
@@ -24,10 +21,8 @@ def areas(scores: Floats, group: Array, weights: Floats, rows: Array | None = No
         distinct, rank = np.unique(score, return_inverse=True)
         slots = 2 * (rank * bins // max(len(distinct), 1)) + (group == own)
         sums[:, own] = [np.bincount(slots, each, 2 * bins) for each in (weight, weight * weights[group])]
-    line, level, label = np.indices((groups, bins, 2)).reshape(3, -1)
-    cells = {"group": line, "bin": level, "label": label, "score_low": level * 1.0, "score_high": level * 1.0}
-    cells |= {"weight": sums[0].ravel(), "weight_squares": sums[1].ravel()}
-    return area_under_curve(Panel(_SAMPLED, "", (), [()] * groups, cells))[0]
+    outcomes = Shares(sums[0, :, 1::2], sums[0, :, ::2], sums[1, :, 1::2], sums[1, :, ::2])
+    return area_of(outcomes, np.zeros(bins, bool))[0]
 
 
 def family(area: Shares) -> int:
@@ -35,10 +30,10 @@ def family(area: Shares) -> int:
     return len(area.value) if len(area.value) > 2 else 1
 
 
-def surety(area: Shares) -> Floats:
+def lower_bounds(area: Shares) -> Floats:
     """Lower limits that hold for all groups at once. Ranked by these, a tiny group's luck does not lead."""
     return np.nan_to_num(area.limits(ALPHA / family(area))[0], nan=-1.0)
 
 
 def most_exposed(area: Shares) -> int:
-    return int(np.argmax(surety(area)[: family(area)])) if len(area.value) else 0
+    return int(np.argmax(lower_bounds(area)[: family(area)])) if len(area.value) else 0

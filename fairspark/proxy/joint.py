@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from fairspark.measures.intervals import Shares
 from fairspark.model.grouping import Array, Floats
-from fairspark.proxy.areas import areas, surety
+from fairspark.proxy.areas import areas, lower_bounds
 from fairspark.proxy.features import RANKS, Feature
 from fairspark.proxy.sampling import CHOOSING, FITTING, TESTING, Sample
 from fairspark.proxy.single import Encoding
@@ -31,7 +31,7 @@ class Growth:
 
 
 def grow(sample: Sample, encodings: Sequence[Encoding], seed: int) -> Growth:
-    strengths = [surety(encoding.area(FITTING)).max() for encoding in encodings]
+    strengths = [lower_bounds(encoding.area(FITTING)).max() for encoding in encodings]
     order = np.argsort(np.negative(strengths), kind="stable").tolist()
     steps = [*(step for step in _STEPS if step < len(order)), len(order)]
     models = _Models(sample, [sample.features[n] for n in order], [encodings[n] for n in order], seed)

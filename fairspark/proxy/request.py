@@ -19,11 +19,28 @@ _USUAL_ROWS, _USUAL_VALUES = 100_000, 20_000_000
 class Request(Settings):
     group: Names = Field(min_length=1)
     features: Names = Field(min_length=1, max_length=MAX_FEATURES)
-    bands: dict[str, tuple[float, ...]]
+    bands: dict[str, tuple[float, ...]] = Field(default_factory=dict)
     missing_values: MissingValues = ()
     merge_groups: Merges = Field(default_factory=dict)
-    sample_rows: int | None = Field(ge=1_000, le=5_000_000)
-    seed: int
+    sample_rows: int | None = Field(
+        None, ge=1_000, le=5_000_000, description="How many rows to learn from (100,000)."
+    )
+    seed: int = Field(0, description="Of the sample and the held-out rows.")
+
+    @classmethod
+    def of(cls, spec: GroupSpec, group: Names, features: Names) -> "Request":
+        """For one of a spec's attributes, whose groups keep their names."""
+        return cls(
+            group=group,
+            features=features,
+            bands={column: edges for column, edges in spec.bands.items() if column in group},
+            missing_values={column: spec.missing_in(column) for column in group if spec.missing_in(column)},
+            merge_groups={column: merges for column, merges in spec.merge_groups.items() if column in group},
+        )
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [*ScanPlan(self.spec).inputs, *self.feature_inputs]
 
     @property
     def spec(self) -> GroupSpec:

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairspark.checks.verdict import Problem
+from fairspark.checks.evidence import Problem
 from fairspark.errors import ConfigError, listing
 from fairspark.measures.intervals import ALPHA, Shares
+from fairspark.privacy.options import MIN_GROUP_SHOWN, DisclosureOptions
 from fairspark.proxy.areas import family, most_exposed
 from fairspark.proxy.joint import Growth, grow
-from fairspark.proxy.limit import CHANCE, ProxyLimit, ProxyVerdict
+from fairspark.proxy.limit import CHANCE, Exposure, ProxyLimit
 from fairspark.proxy.request import Request
 from fairspark.proxy.sampling import TESTING, Sample
 from fairspark.proxy.single import Encoding
+from fairspark.proxy.verdict import ProxyVerdict, judge
 from fairspark.report.json import records
 from fairspark.report.saving import save
 from fairspark.report.vega import printable, shorten
@@ -50,7 +52,6 @@ class Proxies:
             self._alone = [(each.area(held_out), max(each.information(held_out), 0.0)) for each in encodings]
             self._growth = grow(sample, encodings, request.seed_for("trees"))
         self.area = self._growth.areas.get(len(self._names), unknown)
-        self.exposed = most_exposed(self.area)
         self.group, self.auc, self.lower, self.upper = self._figures(self.area)
 
     def _figures(self, area: Shares) -> tuple[str | None, float, float, float]:
@@ -113,7 +114,7 @@ class Proxies:
             text = "It takes two named groups of two rows or more." if self.rows else "There are no rows."
             found.append(Problem(text, "blocking"))
         elif undefined:
-            found.append(Problem(f"It is undefined for {listing(undefined)}.", "warning"))
+            found.append(Problem(f"It is undefined for {listing(undefined)}.", "warning", tuple(undefined)))
         if self._empty:
             text = f"No sampled row has a value of {listing(self._empty)}."
             found.append(Problem(text, "blocking" if len(self._empty) == len(self._names) else "warning"))
@@ -122,11 +123,22 @@ class Proxies:
             found.append(Problem(text, "warning"))
         return tuple(found)
 
-    def verdict(self, limit: ProxyLimit) -> ProxyVerdict:
+    @property
+    def exposure(self) -> Exposure:
+        sizes = self._sizes["rows"], self.rows_without_group
+        return Exposure(self.attribute, list(self._groups), *sizes, self.area, self.problems())
+
+    def strongest(self) -> list[str]:
+        """Up to three features that surely reveal something alone."""
+        alone = self.features()
+        return list(alone["feature"][alone["lower"] > CHANCE][:3])
+
+    def verdict(self, limit: ProxyLimit, min_group_shown: int = MIN_GROUP_SHOWN) -> ProxyVerdict:
         """Judge every group's AUC. An empty table or a single group is `inconclusive`."""
         if not isinstance(limit, ProxyLimit):
             raise ConfigError(f"{limit!r} is not a limit. One looks like ProxyLimit(max_auc=0.7).")
-        return limit.judge(self)
+        fewest = DisclosureOptions(min_group_shown=min_group_shown).min_group_shown
+        return judge(limit, self.exposure, self.strongest(), fewest)
 
     def to_json(self, path: str | os.PathLike[str] | None = None, limit: ProxyLimit | None = None) -> str:
         """Every figure, and the verdict on `limit` if given, as JSON. It is also written to `path`."""

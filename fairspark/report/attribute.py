@@ -8,9 +8,11 @@ import numpy as np
 from fairspark.checks import wording
 from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.verdict import Verdict
-from fairspark.checks.wording import count, percent
+from fairspark.checks.wording import count
 from fairspark.errors import listing, some
+from fairspark.measures.catalog import MEASURES, percent, plain_measures
 from fairspark.measures.outcomes import is_probability, scores_frame
+from fairspark.measures.rates import RATES
 from fairspark.report import curve_charts, rate_charts
 from fairspark.report.blocks import Cell, Figure, Row, Table, more
 from fairspark.report.focus import PLAIN, Focus
@@ -52,8 +54,8 @@ class Section:
         if gap and gap.sides and verdict.check.max_difference is None:
             text = f"ratio {wording.apart_from(gap.ratio, verdict.check.tolerance.min_ratio, 2)}"
         elif gap:
-            in_points = gap.sides and verdict.measure != "auc"
-            text = f"{gap.difference * 100:.1f} points" if in_points else f"{gap.difference:.3f}"
+            unit = verdict.measured.unit
+            text = f"{gap.difference * unit.scale:.{unit.digits}f}{unit.suffix}"
         elif verdict.evidence.gap:
             text = "hidden"
         return Cell(text.replace("nan", "undefined"), status=verdict.status)
@@ -80,16 +82,17 @@ class Section:
         focus = self.focus
         if chart := curve_charts.roc(focus):
             caption = "The errors at every threshold. A higher curve means a more accurate score."
-            yield Figure(
-                "ROC curves", caption + " Markers show the actual decisions." * focus.spec.has_decision, chart
-            )
+            if focus.spec.has_decision:
+                caption += " Markers show the actual decisions."
+            yield Figure("ROC curves", caption, chart)
         if chart := curve_charts.outcomes(focus):
             caption = (
                 "Where lines agree, a score means the same in each group. Bars are 95% intervals; "
                 f"those over {curve_charts.WIDEST_INTERVAL * 100:g} points wide are left out."
             )
-            dashes = " On the dashes, the score equals the rate." * is_probability(focus.panel)
-            yield Figure("Outcome rate by score", caption + dashes, chart)
+            if is_probability(focus.panel):
+                caption += " On the dashes, the score equals the rate."
+            yield Figure("Outcome rate by score", caption, chart)
         if chart := curve_charts.scores(focus):
             yield Figure(
                 "Score distributions", "Where curves differ, one threshold treats groups differently.", chart
@@ -99,27 +102,25 @@ class Section:
             among = "" if is_all else f", among groups of {SMALL_GROUP} people or more"
             caption = f"The highest rate less the lowest, had another threshold been used{among}."
             measures = list(curve_charts.GAP_LINES)[: 3 if focus.spec.label else 1]
-            is_judged = any(v.measure in measures and v.check.max_difference for v in focus.all_verdicts)
+            if any(v.measure in measures and v.check.max_difference for v in focus.all_verdicts):
+                caption += " The band is the tightest tolerance on a gap."
             key = tuple((wording.measure_title(each), *curve_charts.GAP_LINES[each]) for each in measures)
-            yield Figure(
-                "Gaps across thresholds",
-                caption + " The band is the tightest tolerance on a gap." * is_judged,
-                chart,
-                key,
-            )
+            yield Figure("Gaps across thresholds", caption, chart, key)
 
     @property
     def curve_note(self) -> str:
-        focus = self.focus
-        is_part = len(focus.styles) < len(focus.panel.groups)
-        notes = [f"Curves are drawn for these {len(focus.styles)} of the {self.size}."] * is_part
-        return " ".join(notes + [f"Faint lines are groups under {SMALL_GROUP} people."] * bool(focus.faint))
+        focus, notes = self.focus, []
+        if len(focus.styles) < len(focus.panel.groups):
+            notes.append(f"Curves are drawn for these {len(focus.styles)} of the {self.size}.")
+        if focus.faint:
+            notes.append(f"Faint lines are groups under {SMALL_GROUP} people.")
+        return " ".join(notes)
 
     def table(self) -> Table:
         focus, panel, view = self.focus, self.focus.rows, self.focus.view
         columns = {"Rows" if panel.is_sampled else "People": [Cell(count(people)) for people in panel.people]}
-        has_auc = focus.spec.has_bins and focus.spec.label is not None
-        for measure in dict.fromkeys([*focus.measures, *["auc"] * has_auc] if panel.groups else ()):
+        of_score = [measure for measure in plain_measures(focus.spec) if measure not in RATES]
+        for measure in dict.fromkeys([*focus.measures, *of_score] if panel.groups else ()):
             figures = focus.shares(panel, measure).columns().values()
             columns[focus.title(measure)] = [_cell(measure, *each) for each in zip(*figures, strict=True)]
         if focus.has_scores:
@@ -156,6 +157,6 @@ def _mean_cell(mean: float) -> Cell:
 def _cell(measure: str, events: float, total: float, estimate: float, lower: float, upper: float) -> Cell:
     if np.isnan(estimate):
         return Cell("undefined")
-    if measure == "auc":
+    if not MEASURES[measure].unit.is_share:
         return Cell(f"{estimate:.3f}", f"{lower:.2f} to {upper:.2f}")
     return Cell(percent(estimate), f"{count(events)} of {count(total)}")

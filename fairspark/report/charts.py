@@ -8,8 +8,8 @@ from fairspark.errors import ConfigError, suggest
 from fairspark.measures.panel import require
 from fairspark.model.settings import as_tuple
 from fairspark.model.spec import JOINER
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.report import curve_charts, rate_charts
-from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import Focus
 from fairspark.report.trend import Trend
 from fairspark.report.vega import THEME, drawable

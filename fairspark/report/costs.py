@@ -27,7 +27,9 @@ def cost_section(focuses: Sequence[Focus], costs: tuple[float, float]) -> dict[s
 
 
 def _of_attribute(focus: Focus, costs: tuple[float, float]) -> tuple[Table, Figure | None]:
-    title = f"Rules by {focus.attribute}" + ", over all segments" * bool(focus.spec.segments)
+    title = f"Rules by {focus.attribute}"
+    if focus.spec.segments:
+        title += ", over all segments"
     if len(focus.panel.groups) > _MOST_GROUPS:
         note = f"Left out for over {_MOST_GROUPS} groups. The audit's `threshold_costs()` works them out."
         return Table([], [], title, [note]), None
@@ -37,7 +39,8 @@ def _of_attribute(focus: Focus, costs: tuple[float, float]) -> tuple[Table, Figu
         "Gaps are between the highest and the lowest group, in points.",
         "TPR and FPR are the true and false positive rates.",
     ]
-    notes += ["The hidden groups count as one."] * bool(focus.view.hidden)
+    if focus.view.hidden:
+        notes.append("The hidden groups count as one.")
     notes += [reason for reason in frame.reason if reason][:1]
     table = Table(["Rule", "Cost", "Acceptance gap", "TPR gap", "FPR gap"], rows, title, notes)
     caption = "Separation must pick one point for all groups, in the shaded region under every ROC hull."

@@ -4,9 +4,10 @@ import numpy as np
 
 from fairspark.checks import wording
 from fairspark.errors import some
+from fairspark.measures.catalog import percent
 from fairspark.measures.rates import coverage_frame
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.report.blocks import Cell, Row, Table, more
-from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import MOST_ROWS
 
 _LACKS = {
@@ -24,7 +25,7 @@ def compared_table(disclosure: Disclosure) -> Table | None:
     for verdict in verdicts.values():
         check, coverage = verdict.check, disclosure.coverage(verdict)
         measure = wording.measure_title(verdict.measure)
-        title = f"{wording.criterion_title(check)} by {verdict.attribute}: {measure}"
+        title = f"{check.display_name} by {verdict.attribute}: {measure}"
         cause = wording.cause_text(coverage, disclosure.audit.spec.weight_kind)
         share = Cell(wording.covered_share(coverage, check.min_coverage), cause, flag=not coverage.is_enough)
         rows.append(Row(title, [share, Cell(f"{check.min_coverage * 100:g}%")]))
@@ -49,4 +50,4 @@ def lacking_tables(disclosure: Disclosure) -> list[Table]:
 
 
 def _lack(rows: int, among: int) -> Cell:
-    return Cell(wording.percent(rows / among), some(rows, "row"))
+    return Cell(percent(rows / among), some(rows, "row"))

@@ -114,7 +114,8 @@ def outcomes(focus: Focus) -> Chart | None:
     places = {group: place - (len(focus.styles) - 1) / 2 for place, group in enumerate(focus.styles)}
     is_tied = frame.mean_score.round(9).duplicated().any()
     frame = frame.assign(
-        score=frame.mean_score + frame.group.map(places) * is_tied * np.ptp(frame.mean_score) / 130
+        score=frame.mean_score
+        + np.where(is_tied, frame.group.map(places), 0) * np.ptp(frame.mean_score) / 130
     )
     x, y = _score(focus, "score", "Score"), vega.share("estimate", "Outcome rate", zero=True)
     colour = by_group(focus.styles)

@@ -10,13 +10,13 @@ from fairspark.checks.base import Check
 from fairspark.checks.plan import SMALL_GROUP
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import measure_title
+from fairspark.measures.catalog import AUC, estimate, plain_measures
 from fairspark.measures.intervals import ALPHA, Shares
 from fairspark.measures.panel import Panel
-from fairspark.measures.rates import RATES, available_rates, rate
-from fairspark.measures.roc import area_under_curve
+from fairspark.measures.rates import RATES
 from fairspark.model.grouping import Floats
-from fairspark.report.disclosure import Disclosure
-from fairspark.report.view import View
+from fairspark.privacy.disclosure import Disclosure
+from fairspark.privacy.view import View
 
 MOST_ROWS = 14
 _USUAL_LANES, _MOST_LANES = 4, 5
@@ -26,6 +26,7 @@ _LANES = (
     "false_positive_rate",
     "positive_predictive_value",
     "base_rate",
+    AUC.name,
 )
 
 
@@ -66,7 +67,7 @@ class Focus:
         found: dict[str, Check] = {}
         for verdict in (*self.verdicts, *self.all_verdicts):
             is_of_decisions = verdict.measure in RATES and verdict.check.judged_on(self.spec) == "decision"
-            if (is_of_decisions or verdict.measure == "auc") and not verdict.pools_segments:
+            if (is_of_decisions or verdict.measured is AUC) and not verdict.pools_segments:
                 found.setdefault(verdict.measure, verdict.check)
         return found
 
@@ -77,9 +78,8 @@ class Focus:
     @cached_property
     def measures(self) -> list[str]:
         """Those that are checked, and then the usual ones while there is room."""
-        has_auc = self.spec.has_bins and self.spec.label is not None
-        possible = [*available_rates(self.spec), *["auc"] * has_auc]
-        usual = [measure for measure in (*_LANES, "auc") if measure in possible]
+        possible = plain_measures(self.spec)
+        usual = [measure for measure in _LANES if measure in possible]
         room = min(max(len(self.checked), _USUAL_LANES), _MOST_LANES)
         chosen = list(dict.fromkeys([*self.checked, *usual]))[:room]
         return [measure for measure in possible if measure in chosen]
@@ -92,9 +92,8 @@ class Focus:
         return measure == "acceptance_rate" and self.spec.favorable == "negative"
 
     def shares(self, panel: Panel, measure: str) -> Shares:
-        if measure == "auc":
-            return area_under_curve(panel)[0]
-        return rate(panel, measure).flipped() if self._is_flipped(measure) else rate(panel, measure)
+        shares = estimate(panel, measure)
+        return shares.flipped() if self._is_flipped(measure) else shares
 
     @cached_property
     def _ranked(self) -> list[str]:
@@ -114,7 +113,7 @@ class Focus:
     def _distance(self) -> Floats:
         """How far each group's interval is from the rate of all, on the measure where that is furthest."""
         distance = np.zeros(len(self.panel.groups))
-        for measure in list(self.checked) or [each for each in self.measures[:1] if each != "auc"]:
+        for measure in list(self.checked) or [each for each in self.measures[:1] if each in RATES]:
             shares = self.shares(self.panel, measure)
             if total := shares.total.sum():
                 (lower, upper), usual = shares.limits(ALPHA / 2), shares.events.sum() / total

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from fairspark.checks.verdict import Verdict
-from fairspark.checks.wording import apart_from, count, percent
+from fairspark.checks.wording import apart_from, count
 from fairspark.errors import FairsparkError, attempt
+from fairspark.measures.catalog import percent
 from fairspark.measures.impact import FOUR_FIFTHS, impact_frame
 from fairspark.measures.panel import ALL_SEGMENTS
+from fairspark.privacy.disclosure import Disclosure
+from fairspark.privacy.view import View
 from fairspark.report.blocks import Cell, Row, Table, more
-from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import MOST_ROWS
 from fairspark.report.impact_notes import differences_from
-from fairspark.report.view import View
 
 _MOST_ROWS, _MOST_SEGMENT_TABLES = 40, 12
 
@@ -27,7 +28,8 @@ def impact_tables(disclosure: Disclosure, exclude_under: float | None) -> Iterat
     shown: dict[str, list[Verdict]] = {attribute: [] for attribute in audit.spec.attributes}
     for verdict in (each for each in audit.judged if each.measure == "acceptance_rate"):
         shown[verdict.attribute].append(disclosure.verdict(verdict)[0])
-    for on in ["decision"] * audit.spec.has_decision + ["score"] * (audit.spec.score is not None):
+    has = {"decision": audit.spec.has_decision, "score": audit.spec.score is not None}
+    for on in (side for side in has if has[side]):
         source = attempt(partial(audit.impact.basis, on))
         if isinstance(source, FairsparkError):
             yield Table([], [], "Scoring rates", [f"Not available: {source}"])
@@ -103,10 +105,12 @@ def _cells(row: Any, has_ratios: bool, exclude_under: float | None) -> list[Cell
     if not has_ratios or np.isnan(row.impact_ratio):
         return [*cells, *[Cell("undefined" if has_ratios else "hidden")] * 2]
     is_low = bool(row.below_four_fifths)
-    detail = "below four-fifths" if is_low else "highest rate" * (row.group == row.highest_group)
+    detail = "highest rate" if row.group == row.highest_group else ""
+    if is_low:
+        detail = "below four-fifths"
     ratio = Cell(apart_from(row.impact_ratio, FOUR_FIFTHS, 3), detail, is_low)
     return [
         *cells,
         ratio,
-        Cell(count(row.shortfall), f"{count(row.shortfall_to_four_fifths)} to reach 0.8" * is_low),
+        Cell(count(row.shortfall), f"{count(row.shortfall_to_four_fifths)} to reach 0.8" if is_low else ""),
     ]

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from fairspark.checks.verdict import Gap, Verdict
+from fairspark.checks.evidence import Gap
+from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import apart_from, place
 from fairspark.measures.impact import FOUR_FIFTHS
 from fairspark.measures.panel import ALL_SEGMENTS

@@ -7,7 +7,8 @@ import pandas as pd
 from rich.console import Console
 
 from fairspark.checks.verdict import Verdict
-from fairspark.checks.wording import apart_from, count, percent
+from fairspark.checks.wording import apart_from, count
+from fairspark.measures.catalog import percent
 from fairspark.measures.impact import FOUR_FIFTHS
 from fairspark.measures.panel import ALL_SEGMENTS
 from fairspark.report.impact_notes import differences_from

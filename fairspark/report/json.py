@@ -1,29 +1,15 @@
 """An audit as strict JSON, with exact counts."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairspark.checks.judged import JudgedTally
 from fairspark.errors import ConfigError, attempt, unwrap
 from fairspark.version import __version__
-
-if TYPE_CHECKING:
-    from fairspark.results import Audit
-
-_TABLES = (
-    "verdicts",
-    "gaps",
-    "findings",
-    "rates",
-    "outcome_rates",
-    "auc",
-    "scores",
-    "mutual_information",
-    "coverage",
-    "roc",
-)
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -40,9 +26,9 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def to_json(audit: "Audit") -> str:
+def to_json(audit: JudgedTally, makers: Mapping[str, Callable[[], pd.DataFrame]]) -> str:
     """A table that the spec's columns do not allow is an empty list."""
-    tables = {name: attempt(getattr(audit, name)) for name in _TABLES}
+    tables = {name: attempt(make) for name, make in makers.items()}
     document = {
         "status": audit.status,
         "success": audit.success,

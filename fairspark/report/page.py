@@ -2,27 +2,25 @@
 
 from datetime import datetime, timezone
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from fairspark.checks import wording
+from fairspark.checks.judged import JudgedTally
 from fairspark.errors import listing, some
 from fairspark.model.settings import Settings
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.report.attribute import Section
 from fairspark.report.blocks import Figure, render
 from fairspark.report.costs import cost_section
 from fairspark.report.coverage import compared_table, lacking_tables
-from fairspark.report.disclosure import Disclosure
 from fairspark.report.focus import Focus
 from fairspark.report.impact import impact_tables
 from fairspark.report.options import PageOptions
 from fairspark.report.summary import Summary
 from fairspark.report.trend import MOST_SERIES, Trend
 from fairspark.version import __version__
-
-if TYPE_CHECKING:
-    from fairspark.results import Audit
 
 MOST_CHARTED = 4
 _RULES = {
@@ -34,7 +32,7 @@ _RULES = {
 }
 
 
-def page(audit: "Audit", history: pd.DataFrame | None, **given: Any) -> str:
+def page(audit: JudgedTally, history: pd.DataFrame | None, **given: Any) -> str:
     options = PageOptions(**given)
     options.validate_for(audit.spec)
     disclosure = Disclosure(audit, options.min_group_shown)
@@ -72,7 +70,7 @@ def page(audit: "Audit", history: pd.DataFrame | None, **given: Any) -> str:
             "groups": ", ".join(spec.attributes),
             "fingerprint": spec.fingerprint,
         },
-        checks=[(wording.criterion_title(check), _check_text(check)) for check in audit.checks],
+        checks=[(check.display_name, _check_text(check)) for check in audit.checks],
         rules={check.rule: _RULES[check.rule] for check in audit.checks},
     )
 
@@ -100,5 +98,5 @@ def _trend(trend: Trend) -> Figure | None:
         caption += f" Shown: the worst {MOST_SERIES} of the latest {len(trend.verdicts):,} verdicts."
     if trend.hides_points:
         caption += " Gaps that would tell about a small group are left out."
-    latest = "the latest " * (len(trend.periods) < len(trend.all_periods))
+    latest = "the latest " if len(trend.periods) < len(trend.all_periods) else ""
     return Figure(f"Gaps over {latest}{some(len(trend.periods), 'period')}", caption, chart)

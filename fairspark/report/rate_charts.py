@@ -5,6 +5,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from fairspark.checks.verdict import Verdict
+from fairspark.measures.catalog import MEASURES
 from fairspark.measures.profiles import round_step
 from fairspark.model.spec import JOINER
 from fairspark.model.values import fold
@@ -75,7 +76,10 @@ def _axis(measure: str, values: list[float], title: str | None = None) -> Chart:
     domain = [max(low - spare, 0.0), min(high + spare, 1.0)]
     step = round_step((domain[1] - domain[0]) / 4.5)
     ticks = np.arange(np.ceil(domain[0] / step), np.floor(domain[1] / step + 1e-9) + 1) * step
-    axis = {"format": ".3~f" if measure == "auc" else ".3~p", "values": ticks.round(12).tolist()}
+    axis = {
+        "format": ".3~p" if MEASURES[measure].unit.is_share else ".3~f",
+        "values": ticks.round(12).tolist(),
+    }
     axis |= {"labelFlush": False, "labelSeparation": 0}
     return vega.number("estimate", title, domain=domain, nice=False) | {"axis": axis}
 

@@ -6,19 +6,13 @@ from dataclasses import dataclass
 
 from fairspark.checks import wording
 from fairspark.checks.base import Check
-from fairspark.checks.verdict import STATUSES, Verdict
+from fairspark.checks.evidence import STATUSES
+from fairspark.checks.verdict import Verdict
 from fairspark.errors import listing, some
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.report.blocks import render
-from fairspark.report.disclosure import Disclosure
 
 _MOST_REASONS = 4
-_QUESTIONS = {
-    "independence": "Do groups get the favorable result equally often?",
-    "separation": "Are errors equally common in every group?",
-    "sufficiency": "Does a result mean the same in every group?",
-    "calibration": "Is the score the outcome rate in every group?",
-    "auc_gap": "Does the score rank equally well in every group?",
-}
 _COUNTED = {"pass": "passed", "warn": "warned", "inconclusive": "inconclusive", "fail": "failed"}
 
 
@@ -36,8 +30,11 @@ def reason(disclosure: Disclosure, verdicts: Sequence[Verdict]) -> Reason:
     alike = sum(other.status == verdict.status for other in verdicts[1:])
     heading = wording.heading(verdict)
     text = disclosure.verdict(verdict)[1].removeprefix(f"{heading}: ")
-    asides = ["does not close the gate"] * (verdict.gate_status != verdict.status)
-    asides += [f"{alike:,} more like it"] * bool(alike)
+    asides = []
+    if verdict.gate_status != verdict.status:
+        asides.append("does not close the gate")
+    if alike:
+        asides.append(f"{alike:,} more like it")
     return Reason(verdict.status, heading, text[0].upper() + text[1:], " · ".join(asides))
 
 
@@ -98,13 +95,13 @@ class Summary:
         """The worst status of a check on an attribute, and how many of its verdicts have it."""
         verdicts = self._cells[id(check), attribute]
         alike = sum(verdict.status == verdicts[0].status for verdict in verdicts)
-        return verdicts[0].status, f"{alike:,} of {len(verdicts):,}" * (len(verdicts) > 1)
+        return verdicts[0].status, f"{alike:,} of {len(verdicts):,}" if len(verdicts) > 1 else ""
 
     @staticmethod
     def describe(check: Check) -> tuple[str, str, str]:
         allows = f"Allows {wording.tolerance_text(check)}."
         aside = "" if check.severity == "critical" else " Does not close the gate."
-        return wording.criterion_title(check), _QUESTIONS.get(check.criterion, ""), allows + aside
+        return check.display_name, check.question, allows + aside
 
 
 def notebook_html(disclosure: Disclosure) -> str:

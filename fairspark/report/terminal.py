@@ -4,7 +4,7 @@ import io
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TextIO, cast
 
 import numpy as np
 from rich import box
@@ -12,22 +12,11 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fairspark.checks.judged import JudgedTally
 from fairspark.checks.verdict import Verdict, worst_first
-from fairspark.checks.wording import (
-    count,
-    covered_share,
-    criterion_title,
-    measure_title,
-    percent,
-    sentence,
-    tolerance_text,
-)
+from fairspark.checks.wording import count, covered_share, measure_title, place, sentence, tolerance_text
+from fairspark.measures.catalog import AUC, MEASURES, estimate, plain_measures
 from fairspark.measures.panel import ALL_SEGMENTS, Panel
-from fairspark.measures.rates import available_rates, rate
-from fairspark.measures.roc import area_under_curve
-
-if TYPE_CHECKING:
-    from fairspark.results import Audit
 
 STYLES = {"pass": "green", "warn": "yellow", "inconclusive": "bold magenta", "fail": "bold red"}
 _RATE_HEADINGS = {
@@ -37,6 +26,7 @@ _RATE_HEADINGS = {
     "false_positive_rate": "FPR",
     "positive_predictive_value": "PPV",
     "negative_predictive_value": "NPV",
+    AUC.name: AUC.title,
 }
 _MOST_GROUPS, _MOST_PANELS, _MOST_VERDICTS, _MOST_SENTENCES = 25, 12, 30, 8
 _LOG_WIDTH = 120
@@ -52,8 +42,8 @@ def plain(text: object, style: str = "") -> Text:
 def table_of(headings: Sequence[str], rows: Sequence[Sequence[str | Text]], left: int) -> Table:
     """The first `left` columns are names, and the others numbers."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        is_name = place < left
+    for number, heading in enumerate(headings):
+        is_name = number < left
         table.add_column(
             plain(heading), justify="left" if is_name else "right", overflow="fold", no_wrap=not is_name
         )
@@ -62,11 +52,28 @@ def table_of(headings: Sequence[str], rows: Sequence[Sequence[str | Text]], left
     return table
 
 
+class _Escaping(io.TextIOBase):
+    """A scheduler's log may be ASCII, and a name may not. The stream itself is left as it is."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    @property
+    def encoding(self) -> str:  # type: ignore[override]
+        return getattr(self._stream, "encoding", None) or "utf-8"
+
+    def write(self, text: str) -> int:
+        self._stream.write(text.encode(self.encoding, "backslashreplace").decode(self.encoding))
+        self._stream.flush()
+        return len(text)
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
+
+
 def make_console(stderr: bool = False) -> Console:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A scheduler's log may be ASCII, and a name may not.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    console = Console(stderr=stderr, highlight=False)
-    return console if console.is_terminal else Console(stderr=stderr, highlight=False, width=_LOG_WIDTH)
+    file = cast(TextIO, _Escaping(sys.stderr if stderr else sys.stdout))
+    return Console(file=file, highlight=False, width=None if file.isatty() else _LOG_WIDTH)
 
 
 def more_line(total: int, shown: int, what: str) -> Iterator[Text]:
@@ -80,13 +87,10 @@ def _rates(panel: Panel) -> Iterator[RenderableType]:
     spec = panel.spec
     shown = np.sort(np.argsort(-panel.people, kind="stable")[:_MOST_GROUPS])
     columns = {"weight" if spec.weight else "rows": [count(total) for total in panel.per_group()[shown]]}
-    for measure in available_rates(spec):
+    for measure in plain_measures(spec):
         if heading := _RATE_HEADINGS.get(measure):
             heading = "flagged" if heading == "accepted" and spec.favorable == "negative" else heading
-            columns[heading] = [percent(value) for value in rate(panel, measure).value[shown]]
-    if spec.has_bins and spec.label:
-        areas = area_under_curve(panel)[0].value[shown]
-        columns["AUC"] = ["undefined" if np.isnan(area) else f"{area:.3f}" for area in areas]
+            columns[heading] = list(map(MEASURES[measure].unit.figure, estimate(panel, measure).value[shown]))
     title = panel.attribute if panel.segment == ALL_SEGMENTS else f"{panel.attribute} in {panel.segment}"
     rows = list(zip([panel.groups[number] for number in shown], *columns.values(), strict=True))
     yield table_of([title, *columns], rows, left=1)
@@ -102,18 +106,13 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
         status = verdict.status + (
             "" if check.severity == "critical" or verdict.status == "pass" else f" ({check.severity})"
         )
-        where = (
-            verdict.attribute
-            if verdict.segment == ALL_SEGMENTS
-            else f"{verdict.attribute} in {verdict.segment}"
-        )
         figures = (
             [f"{figure:.3f}".replace("nan", "") for figure in (gap.difference, gap.ratio)]
             if gap
             else ["", ""]
         )
         covered = covered_share(verdict.evidence.coverage, check.min_coverage)
-        names = [criterion_title(check), where, measure_title(verdict.measure)]
+        names = [check.display_name, place(verdict), measure_title(verdict.measure)]
         rows.append([plain(status, STYLES[verdict.gate_status]), *names, *figures, covered])
     yield table_of(["status", "check", "attribute", "measure", "gap", "ratio", "coverage"], rows, left=4)
     yield from more_line(len(ordered), _MOST_VERDICTS, "verdicts")
@@ -124,24 +123,27 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
     yield from more_line(len(notable), _MOST_SENTENCES, "verdicts that do not pass")
 
 
-def _findings(audit: "Audit") -> list[Text]:
+def _findings(audit: JudgedTally) -> list[Text]:
     return [plain(f"Note: {finding.message}\n") for finding in audit.found]
 
 
-def gate_line(audit: "Audit") -> str:
+def gate_line(audit: JudgedTally) -> str:
     if not audit.checks:
         return "There is no check, so there is no verdict. Give a tolerance to get one."
     return f"The gate is {'open' if audit.success else 'closed'}: {audit.status} ({audit.tally.rows:,} rows)."
 
 
-def show(audit: "Audit", console: Console) -> None:
+def show(audit: JudgedTally, console: Console) -> None:
     """Rates, findings and verdicts, with the gate last, where the eye lands."""
     panels = audit.panels.by_segment if len(audit.panels.by_segment) <= _MOST_PANELS else audit.panels.pooled
     parts = [part for panel in panels for part in _rates(panel)]
     parts += _findings(audit)
     if audit.checks:
         parts += [
-            plain(f"{criterion_title(check)} allows {tolerance_text(check)}.", "dim")
+            plain(
+                f"{check.display_name} allows {tolerance_text(check)}.",
+                "dim",
+            )
             for check in audit.checks
         ]
         parts += [Text(), *_verdicts(audit.judged)]
@@ -157,18 +159,18 @@ def as_text(*parts: RenderableType) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
 
-def summary_text(audit: "Audit") -> str:
+def summary_text(audit: JudgedTally) -> str:
     return _with_gate_line(audit, audit.judged)
 
 
-def closed_gate_text(audit: "Audit") -> str:
+def closed_gate_text(audit: JudgedTally) -> str:
     closing = [
         verdict for verdict in audit.judged if verdict.gate_status not in ("pass", "warn")
     ] or audit.judged
     return _with_gate_line(audit, closing)
 
 
-def _with_gate_line(audit: "Audit", verdicts: Sequence[Verdict]) -> str:
+def _with_gate_line(audit: JudgedTally, verdicts: Sequence[Verdict]) -> str:
     return as_text(
         plain(gate_line(audit)), Text(), *(_verdicts(verdicts) if verdicts else ()), *_findings(audit)
     )

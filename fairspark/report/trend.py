@@ -6,8 +6,8 @@ import pandas as pd
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.wording import measure_title, place
 from fairspark.errors import ConfigError, listing
+from fairspark.privacy.disclosure import Disclosure
 from fairspark.report import vega
-from fairspark.report.disclosure import Disclosure
 from fairspark.report.vega import Chart, as_given, layer
 
 MOST_SERIES, MOST_PERIODS = 9, 60
@@ -41,9 +41,10 @@ class Trend:
             "period"
         )
         hidden = rows.fewest_people < disclosure.min_group_shown
-        if disclosure.verdict(verdict)[0].evidence.gap is not verdict.evidence.gap:
+        if disclosure.withholds_gap(verdict):
             hidden |= rows.period.isin(self._current) | rows.fewest_people.isna()
-        value = rows.ratio if _is_of_ratio(verdict) else rows.difference * _scale(verdict)
+        is_of_ratio = check.allowed()[verdict.measured.unit.name][0] is None
+        value = rows.ratio if is_of_ratio else rows.difference * verdict.measured.unit.scale
         rounded = [float(f"{each:.3g}") for each in value.mask(hidden).astype(float)]
         points = pd.DataFrame(
             {"period": rows.period, "value": rounded, "status": rows.status, "hidden": hidden}
@@ -59,14 +60,11 @@ class Trend:
         return {"concat": charts, "columns": 3, "spacing": 28} if charts else None
 
     def _chart(self, verdict: Verdict, points: pd.DataFrame) -> Chart:
-        check, is_ratio = verdict.check, _is_of_ratio(verdict)
-        if verdict.measure == "mutual_information":
-            allowed, unit = (0.0, getattr(check, "max_mutual_information", 0.0)), "Nats"
-        elif is_ratio:
-            allowed, unit = (check.tolerance.min_ratio or 0.0, 1.0), "Ratio"
-        else:
-            allowed = 0.0, (check.max_difference or 0.0) * _scale(verdict)
-            unit = "Gap" if verdict.measure == "auc" else "Gap, in points"
+        unit = verdict.measured.unit
+        most, least = verdict.check.allowed()[unit.name]
+        allowed, axis_title = (
+            ((least, 1.0), "Ratio") if most is None else ((0.0, most * unit.scale), unit.axis_title)
+        )
         ticks = [
             self.periods[n] for n in np.unique(np.linspace(0, len(self.periods) - 1, 3).round().astype(int))
         ]
@@ -77,7 +75,7 @@ class Trend:
             "labelFlush": True,
             "labelOverlap": True,
         }
-        y = vega.number("value", unit) | {"axis": {"tickCount": 4}}
+        y = vega.number("value", axis_title) | {"axis": {"tickCount": 4}}
         band = pd.DataFrame([allowed], columns=["value", "end"])
         points = points.assign(
             colour=points.status.map(vega.STATUS_COLOURS), shape=points.status.map(STATUS_SHAPES)
@@ -95,11 +93,3 @@ class Trend:
                 layer({"type": "point", "size": 50 if len(self.periods) < 20 else 38}, x=x, y=y, **marks),
             ],
         }
-
-
-def _is_of_ratio(verdict: Verdict) -> bool:
-    return verdict.check.max_difference is None and verdict.measure != "mutual_information"
-
-
-def _scale(verdict: Verdict) -> int:
-    return 1 if verdict.measure in ("auc", "mutual_information") else 100

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,10 @@ def as_category(of: Input, column: pa.Array) -> pa.Array:
         return pa.DictionaryArray.from_arrays(column.indices, values, ordered=kind.ordered)
     if getattr(kind, "extension_name", "") in _PANDAS_TYPES:
         return _named(kind.to_pandas_dtype().__from_arrow__(column))
+    if getattr(kind, "extension_name", "") == "arrow.uuid":
+        coded = column.storage.dictionary_encode()
+        names = pa.array([str(UUID(bytes=each)) for each in coded.dictionary.to_pylist()], pa.string())
+        return pa.DictionaryArray.from_arrays(coded.indices, names)
     if pa.types.is_duration(kind):
         return _named(column.to_pandas().array)
     if pa.types.is_float16(kind):  # Through text, so that its 0.1 is not 0.09997.

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from fairspark.model.marks import PERIOD, SKIPPED, Skipped
 from fairspark.model.periods import MOMENT, ZONED_MOMENT, require_days, require_numbers
 from fairspark.model.plan import Input
+from fairspark.sources.arrow_columns import as_category
 from fairspark.sources.columns import find_column, present_columns, wrong_type
 from fairspark.sources.listing import Listing
 from fairspark.sources.parts import ArrowRows, ColumnPath, Part, Wanted
@@ -86,6 +87,8 @@ class _Dated:
         return [array.filter(is_kept) for array in batch] if is_kept.false_count else batch
 
     def _as_days(self, values: pa.Array) -> pa.Array:
+        if isinstance(values.type, pa.BaseExtensionType):  # As pandas keeps its periods.
+            values = as_category(self.dating.input, values)
         kind = values.type
         if pa.types.is_timestamp(kind) and kind.tz:
             values = pc.local_timestamp(values.cast(pa.timestamp(kind.unit, self.dating.time_zone)))

@@ -56,7 +56,7 @@ def list_files(
         storage: Storage = LocalStorage()
         root, paths = _matches(storage, local) if (local := _local_path(path)) else ("", None)
         if paths is None and (on_spark or is_uri(path)):
-            from fairspark.sources.spark.storage import SparkStorage
+            from fairspark.sources.spark_storage import SparkStorage
             from fairspark.spark.session import get_session
 
             storage = SparkStorage(get_session())

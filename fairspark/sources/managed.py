@@ -12,6 +12,12 @@ from fairspark.sources.storage import Storage
 STREAM_OUTPUT = "the output of a Spark stream"
 HIVE_TABLE = "a transactional Hive table"
 _ICEBERG, _UNFINISHED = "an Iceberg table", "the output of a Databricks job"
+_ADVICE = {
+    STREAM_OUTPUT: "Give that whole folder",
+    _ICEBERG: "Give its `table`, or its folder with the iceberg format",
+    "a Delta table": "Give its `table`, or its folder with the delta format",
+    "a Hudi table": "Give its `table`, or its folder with the hudi format",
+}
 _LOGS = {
     "_delta_log": "a Delta table",
     ".hoodie": "a Hudi table",
@@ -34,9 +40,7 @@ class ManagedTable(NamedTuple):
     kind: str
 
     def refusal(self) -> InputError:
-        advice = (
-            "Give that whole folder" if self.kind == STREAM_OUTPUT else "Give its `format` or its `table`"
-        )
+        advice = _ADVICE.get(self.kind, "Give it as a `table` of Spark's catalog")
         return InputError(
             f"{self.folder} is {self.kind}, whose files may hold deleted or uncommitted rows. "
             f"{advice}, or read it with Spark and pass the Spark DataFrame."

@@ -82,17 +82,18 @@ def _listed(folder: Path, pattern: str) -> list[Path]:
     return sorted(folder / name for name in glob.glob(pattern, root_dir=folder))
 
 
-def _write_whole(rows: pa.Table, file: Path) -> None:
-    for attempts_left in reversed(range(3)):
-        # A newer run of the same period may clear this folder meanwhile.
-        with suppress(*[FileNotFoundError] * bool(attempts_left)):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with open(_draft(file), "wb") as stream:
-                pq.write_table(rows, stream)
-                stream.flush()
-                os.fsync(stream.fileno())
-            _draft(file).replace(file)
-            return
+def _write_whole(rows: pa.Table, file: Path, attempts: int = 3) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with open(_draft(file), "wb") as stream:
+            pq.write_table(rows, stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        _draft(file).replace(file)
+    except FileNotFoundError:  # A newer run of the same period may clear this folder meanwhile.
+        if attempts == 1:
+            raise
+        _write_whole(rows, file, attempts - 1)
 
 
 def _read(file: Path, table: str) -> pa.Table | None:

@@ -231,7 +231,6 @@ def _verdicts(audit: Audit | None) -> pa.Table:
     schema = pa.schema(VERDICT_FIELDS)
     if audit is None:
         return schema.empty_table()
-    gaps = [verdict.evidence.gap for verdict in audit.judged]
-    fewest = [min(side.people for side in gap.sides) if gap and gap.sides else np.nan for gap in gaps]
+    fewest = [verdict.fewest_people for verdict in audit.judged]
     frame = audit.verdicts().assign(fewest_people=np.array(fewest, float))
     return pa.table([pa.array(frame[f.name], f.type, from_pandas=True) for f in schema], schema=schema)

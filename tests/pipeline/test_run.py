@@ -40,7 +40,9 @@ def nightly():
 @pytest.fixture
 def files_read(monkeypatch):
     read, original = [], RowGroups._batches
-    monkeypatch.setattr(RowGroups, "_batches", lambda part, c: read.append(part.file) or original(part, c))
+    monkeypatch.setattr(
+        RowGroups, "_batches", lambda part, c: read.append(part.file.path) or original(part, c)
+    )
     return read
 
 

@@ -91,7 +91,7 @@ REFUSED = {
         {"path": "data"},
         "iceberg format",
     ),
-    "no such path": ({}, {"path": "nothing"}, "does not exist"),
+    "no such path": ({}, {"path": "nothing"}, "No file or folder"),
     "no such format": ({}, {"format": "nonesuch"}, "--packages"),
 }
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fairspark as fs
-from fairspark.report.disclosure import Disclosure
+from fairspark.privacy.disclosure import Disclosure
 from tests.report.pages import CHECKS, SCORED, words
 from tests.tables import COUNTS, from_counts
 

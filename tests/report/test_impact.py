@@ -115,12 +115,16 @@ def test_a_tally_alone_serves_tied_scores_and_says_when_it_cannot():
     assert "Not available: scoring rates need the exact median" in page
 
 
-def test_a_table_that_changed_since_the_audit_is_refused():
-    table = random_table(4, 5001)
-    audit = fs.audit(table, groups="race", score="s")
+def test_a_table_that_changed_since_the_audit_is_refused(tmp_path):
+    table, file = random_table(4, 5001), tmp_path / "t.csv"
+    table.to_csv(file)
+    audit, of_frame = (fs.audit(data, groups="race", score="s") for data in (file, table))
+    median = table.s.median()
     table["s"] = table.s**2
+    table.to_csv(file)
     with pytest.raises(fs.InputError, match="has changed"):
         audit.impact_ratios()
+    assert of_frame.impact_ratios()["median"][0] == median  # Its columns as they were.
 
 
 def test_a_pickled_audit_carries_no_rows():

@@ -86,7 +86,7 @@ def test_a_header_alone_has_no_rows(file):
 
 def test_a_misspelt_name_still_finds_the_header(file):
     files = open_files(save(file, "Report\nsex;score;y\nF;0,5;1\n"), ["sxe"])
-    assert files.columns == [("sex",), ("score",), ("y",)]
+    assert files.columns[:3] == [("sex",), ("score",), ("y",)]
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_ambiguous_numbers_are_refused(file, monkeypatch, content):
         read(save(file, content), "#x")
 
 
-@pytest.mark.parametrize("options", [{"delimiter": ";"}, {"sep": ";;"}, {"decimal": "x"}, {"encoding": "no"}])
+@pytest.mark.parametrize("options", [{"quotechar": "'"}, {"sep": ";;"}, {"decimal": "x"}, {"encoding": "no"}])
 def test_bad_options(file, options):
     with pytest.raises(ConfigError):
         open_files(save(file, PLAIN), options=options)

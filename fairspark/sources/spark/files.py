@@ -18,8 +18,8 @@ from fairspark.sources.listing import LISTING_OPTIONS, Listing, suffix_of
 from fairspark.sources.parts import ArrowRows, File, Wanted, required_places
 from fairspark.sources.source import Relation
 from fairspark.sources.spark.loading import columns_in_use
-from fairspark.sources.spark.storage import escaped
 from fairspark.sources.spark.text import Layout, csv_layout, json_layout
+from fairspark.sources.spark_storage import escaped
 from fairspark.sources.storage import is_hidden
 from fairspark.spark.columns import paths_of, quoted
 from fairspark.spark.session import configured

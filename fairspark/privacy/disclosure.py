@@ -1,29 +1,26 @@
 """What may be passed on. Reports and expectation results take every figure about a group through here."""
 
-import re
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from fairspark.checks import wording
+from fairspark.checks.evidence import Breach, Coverage, Gap, Problem
+from fairspark.checks.judged import JudgedTally
 from fairspark.checks.plan import POOLED_NAME
-from fairspark.checks.verdict import Breach, Coverage, Gap, Problem, Verdict, worst_first
-from fairspark.errors import ConfigError, some
+from fairspark.checks.tables import verdicts_frame
+from fairspark.checks.verdict import Verdict, worst_first
+from fairspark.errors import some
 from fairspark.measures.intervals import SHARE_COLUMNS
 from fairspark.measures.panel import Panel, Panels
-from fairspark.report.hidden_gaps import has_small_side, in_place_of
-from fairspark.report.suppression import cells_of, hidden_cells
-from fairspark.report.verdict_table import verdicts_frame
-from fairspark.report.view import View
-
-if TYPE_CHECKING:
-    from fairspark.results import Audit
-
-MIN_GROUP_SHOWN = 11
+from fairspark.privacy.hidden_gaps import has_small_side, in_place_of, is_plain
+from fairspark.privacy.options import MIN_GROUP_SHOWN, DisclosureOptions
+from fairspark.privacy.rounding import FINE_STEP, rounded
+from fairspark.privacy.suppression import cells_of, hidden_cells
+from fairspark.privacy.view import View
 
 
 class Disclosure:
@@ -33,14 +30,13 @@ class Disclosure:
     """
 
     def __init__(
-        self, audit: "Audit", min_group_shown: int = MIN_GROUP_SHOWN, panels: Panels | None = None
+        self, audit: JudgedTally, min_group_shown: int = MIN_GROUP_SHOWN, panels: Panels | None = None
     ) -> None:
         """`panels` are of the same people by more attributes, where other results show those."""
         panels = panels or audit.panels
-        if not isinstance(min_group_shown, int | np.integer) or min_group_shown < 0:
-            raise ConfigError(f"`min_group_shown` must be a whole number from 0, not {min_group_shown!r}.")
-        self.audit, self.min_group_shown = audit, min_group_shown
-        self._hidden = hidden_cells(panels, min_group_shown)
+        self.audit = audit
+        self.min_group_shown = DisclosureOptions(min_group_shown=min_group_shown).min_group_shown
+        self._hidden = hidden_cells(panels, self.min_group_shown)
         self.shows_total = () not in self._hidden
         self.pooled = [self._view(panel, False) for panel in panels.pooled]
         segments = panels.by_segment if audit.spec.segments else []
@@ -66,7 +62,7 @@ class Disclosure:
         names = (frozenset(panel.groups[number] for number in each) for each in (hidden, small))
         return View(panel, next(names), next(names), total not in self._hidden)
 
-    def narrowed_to(self, audit: "Audit") -> "Disclosure":
+    def narrowed_to(self, audit: JudgedTally) -> "Disclosure":
         """For an audit of the same people by some of these attributes, hiding all that this one does."""
         own, attributes = copy(self), audit.spec.attributes
         pooled = {view.source.attribute: view for view in self.pooled}
@@ -93,7 +89,8 @@ class Disclosure:
         if hidden > small:
             larger = some(hidden - small, "larger group")
             text += f", and for {larger} that would give them away by subtraction"
-        text += ", counting each segment apart" * bool(self.audit.spec.segments)
+        if self.audit.spec.segments:
+            text += ", counting each segment apart"
         return f"{text}. Verdicts use every row. Set `min_group_shown` to 0 to show everything."
 
     @cached_property
@@ -102,9 +99,8 @@ class Disclosure:
 
         def as_ranked(verdict: Verdict) -> Verdict:
             gap = verdict.evidence.gap
-            if gap and self.view_of(verdict).hidden and not self._may_show(gap, verdict):
-                return replace(verdict, evidence=replace(verdict.evidence, gap=replace(gap, lower=-np.inf)))
-            return verdict
+            shown = gap and (self._shown(gap, verdict) or replace(gap, lower=-np.inf))
+            return replace(verdict, evidence=replace(verdict.evidence, gap=shown))
 
         originals = {as_ranked(verdict): verdict for verdict in self.audit.judged}
         return [originals[verdict] for verdict in worst_first(originals)]
@@ -115,34 +111,43 @@ class Disclosure:
 
     def verdict(self, verdict: Verdict) -> tuple[Verdict, str]:
         """The verdict with only the evidence that may be shown, and its message."""
-        if self._anywhere[verdict.attribute].hidden:
-            verdict = replace(verdict, evidence=replace(verdict.evidence, coverage=self.coverage(verdict)))
         view, evidence = self.view_of(verdict), verdict.evidence
-        if not view.hidden:
+        if not self._anywhere[verdict.attribute].hidden:
             return verdict, wording.sentence(verdict)
-        gap, surest = (
-            each if each and self._may_show(each, verdict) else None
-            for each in (evidence.gap, evidence.surest)
+        gap, surest = (each and self._shown(each, verdict) for each in (evidence.gap, evidence.surest))
+        pairs = (evidence.gap, gap), (evidence.surest, surest)
+        widest = (
+            safe for own, safe in pairs if own and safe and own.difference == evidence.largest_difference
         )
-        shown = gap or surest
-        is_largest = shown is not None and shown.difference == evidence.largest_difference
+        largest = next((each.difference for each in widest), np.nan)
+        if not (view.hidden or verdict.pools_segments):
+            largest = (
+                evidence.largest_difference if gap is evidence.gap else round(evidence.largest_difference, 3)
+            )
         safe = replace(
             evidence,
-            gap=shown,
+            gap=gap or surest,
             surest=surest if gap else None,
-            largest_difference=evidence.largest_difference if is_largest else np.nan,
+            largest_difference=largest,
             problems=tuple(dict.fromkeys(self._problem(each, verdict) for each in evidence.problems)),
-            beyond=self._breaches(evidence.beyond, verdict),
-            real=self._breaches(evidence.real, verdict),
+            beyond=self._breaches(evidence.beyond),
+            real=self._breaches(evidence.real),
+            coverage=self.coverage(verdict),
         )
         concealed = replace(verdict, evidence=safe, rates=None)
-        if gap or not evidence.gap:
-            return concealed, wording.sentence(concealed)
-        if surest:
-            return concealed, f"{wording.sentence(concealed)} A wider gap is hidden to protect a small group."
-        return concealed, wording.sentence(
-            concealed, *in_place_of(evidence.gap, verdict, view, self.min_group_shown)
-        )
+        if evidence.gap and not safe.gap:
+            words = in_place_of(evidence.gap, verdict, view, self.min_group_shown)
+            return concealed, wording.sentence(concealed, *words)
+        notes = ["A wider gap is hidden to protect a small group."] if evidence.gap and not gap else []
+        if safe.gap and safe.gap.step > FINE_STEP:
+            notes.append(f"Rates are rounded to steps of {safe.gap.step * 100:g}% to protect a small group.")
+        return concealed, wording.sentence(concealed, addition=" ".join(notes))
+
+    def withholds_gap(self, verdict: Verdict) -> bool:
+        """Whether its gap is hidden, or shown only roughly."""
+        gap = verdict.evidence.gap
+        shown = gap and self._shown(gap, verdict)
+        return gap is not None and (shown is None or shown.step > FINE_STEP)
 
     def coverage(self, verdict: Verdict) -> Coverage:
         """Exact counts of who was left out could be those of a hidden group."""
@@ -152,30 +157,34 @@ class Disclosure:
         people = view.source.people.sum() if view.source.is_sampled else coverage.total
         return coverage.rounded(self.min_group_shown / people)
 
-    def _breaches(self, breaches: tuple[Breach, ...], verdict: Verdict) -> tuple[Breach, ...]:
+    def _breaches(self, breaches: tuple[Breach, ...]) -> tuple[Breach, ...]:
         """Naming either side would tell which way a small group leans."""
-        panel = verdict.plan.panel
-        small = {panel.groups[number] for number in np.flatnonzero(panel.people < self.min_group_shown)}
-        return tuple(breach for breach in breaches if small.isdisjoint(breach))
+        return tuple(each for each in breaches if min(each.people, each.other_people) >= self.min_group_shown)
 
-    def _may_show(self, gap: Gap, verdict: Verdict) -> bool:
-        view = self.view_of(verdict)
+    def _shown(self, gap: Gap, verdict: Verdict) -> Gap | None:
+        view, anywhere = self.view_of(verdict), self._anywhere[verdict.attribute]
         if gap.sides is None:  # Mutual information is a function of every group's counts.
-            return False
+            return None if view.hidden else gap
         names = {side.group for side in gap.sides}
-        if POOLED_NAME in names and not view.is_summed_by(verdict, in_pool=True):
-            return False
-        return names.isdisjoint(view.hidden)
+        is_partial_sum = POOLED_NAME in names and not view.is_summed_by(verdict, in_pool=True)
+        if view.hidden and (is_partial_sum or names & view.hidden):
+            return None
+        if is_plain(gap) or not (anywhere if verdict.pools_segments else view).hidden:
+            return gap
+        has_hidden_people = verdict.pools_segments and bool(names & {*anywhere.hidden, POOLED_NAME})
+        return rounded(gap, self.min_group_shown, has_hidden_people)
 
     def _problem(self, problem: Problem, verdict: Verdict) -> Problem:
         """That a small group's rate is undefined says that it has nobody with some outcome."""
         view = self.view_of(verdict)
+        if not view.hidden:
+            return problem
         if problem.tells_answers:
             return replace(problem, text="The groups could not be told apart.")
-        if problem.effect == "warning" and _mentions(problem.text, view.small):
+        if view.small.intersection(problem.groups):
             return replace(problem, text="Some groups, a small one among them, could not be judged in full.")
         if not view.is_summed_by(verdict) and (verdict.check.exclude or not view.shows_total):
-            return replace(problem, text=re.sub(r"^[\d.]+% of rows", "Many rows", problem.text))
+            return replace(problem, text=problem.without_figures or problem.text)
         return problem
 
     def group_rates(self, verdict: Verdict) -> pd.DataFrame:
@@ -191,22 +200,15 @@ class Disclosure:
             return pd.DataFrame(columns=list(types)).astype(types)
         hidden = self.view_of(verdict).hides(rates.groups)
         figures = {name: np.where(hidden, np.nan, each) for name, each in rates.shares.columns().items()}
-        if verdict.measure == "auc":  # An area is no count of people.
+        if not verdict.measured.unit.is_share:
             figures["events"] = figures["total"] = np.full(len(hidden), np.nan)
         return pd.DataFrame({"group": np.array(rates.groups, object), **figures, "hidden": hidden})
 
     def findings(self) -> list[str]:
         """The messages of `Audit.findings()`, less any detail about a hidden group."""
-        hidden = {view.source.attribute: view.hidden for view in self.pooled if view.hidden}
-
-        def tells(attribute: str, message: str) -> bool:
-            return attribute in hidden and _mentions(message, hidden[attribute] | {POOLED_NAME})
+        hidden = {view.source.attribute: {*view.hidden, POOLED_NAME} for view in self.pooled if view.hidden}
 
         return [
-            found.headline if tells(found.attribute, found.message) else found.message
+            found.headline if hidden.get(found.attribute, set()) & set(found.groups) else found.message
             for found in (self.audit.found if self.shows_total else ())
         ]
-
-
-def _mentions(text: str, names: frozenset[str]) -> bool:
-    return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fairspark.checks.base import Check
+from fairspark.checks.evidence import Gap
 from fairspark.checks.group_gaps import group_gaps
-from fairspark.checks.verdict import Gap, Verdict
+from fairspark.checks.verdict import Verdict
 
 VERDICT_COLUMNS = {
     **dict.fromkeys(["segment", "attribute", "criterion", "measure", "status"], object),

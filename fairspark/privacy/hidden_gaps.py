@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from fairspark.checks import wording
-from fairspark.checks.verdict import Gap, Side, Verdict
-from fairspark.report.view import View
+from fairspark.checks.evidence import Gap, Side
+from fairspark.checks.verdict import Verdict
+from fairspark.privacy.view import View
 
 
 def has_small_side(gap: Gap | None, fewest: int) -> bool:
@@ -20,7 +21,7 @@ def in_place_of(gap: Gap, verdict: Verdict, view: View, fewest: int) -> tuple[st
         return f"the {measure} is hidden, as it would give a small group away", ""
     sides = [] if verdict.is_of_small_segments else _shown_sides(gap, verdict, view)
     if has_small_side(gap, fewest):  # Naming either side would tell which way the small group leans.
-        cause = "a small group is the cause, as " * _is_within_without_small(gap, verdict, fewest)
+        cause = "a small group is the cause, as " if _is_within_without_small(gap, verdict, fewest) else ""
         clause = (
             f"{cause}the widest gap in the {measure} involves a group of fewer than {fewest:,} people, "
             "whose figures are hidden"
@@ -40,13 +41,13 @@ def in_place_of(gap: Gap, verdict: Verdict, view: View, fewest: int) -> tuple[st
     )
 
 
-def _is_plain(gap: Gap) -> bool:
+def is_plain(gap: Gap) -> bool:
     """Whether the gap is between two of the verdict's own rates, and not between adjusted ones."""
     return all(side.total > 0 for side in gap.sides or ())
 
 
 def _shown_sides(gap: Gap, verdict: Verdict, view: View) -> list[Side]:
-    if verdict.rates is None or not _is_plain(gap):
+    if verdict.rates is None or not is_plain(gap):
         return []
     hidden, shares = view.hides(verdict.rates.groups), verdict.rates.shares
     groups = verdict.rates.groups
@@ -60,7 +61,7 @@ def _shown_sides(gap: Gap, verdict: Verdict, view: View) -> list[Side]:
 
 def _is_within_without_small(gap: Gap, verdict: Verdict, fewest: int) -> bool:
     rates = verdict.rates
-    if not (rates and verdict.evidence.is_beyond and _is_plain(gap) and np.isnan(gap.score_low)):
+    if not (rates and verdict.evidence.is_beyond and is_plain(gap) and np.isnan(gap.score_low)):
         return False
     values = rates.shares.value[(rates.people >= fewest) & (rates.shares.total > 0)]
     high, low = values.max(initial=0), values.min(initial=1)

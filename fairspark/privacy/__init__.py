@@ -1,0 +1,1 @@
+"""What may be passed on about groups of people."""

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairspark.errors import FairsparkError, InputError, LimitError
-from fairspark.model.grouping import Array, Grouping
+from fairspark.model.grouping import Array, Grouping, end_to_end
 from fairspark.model.plan import EXTREMES, Key, ScanPlan
 from fairspark.model.vocabulary import Order
 from fairspark.sources.arrow_columns import as_texts
@@ -173,27 +173,27 @@ def concatenate(plan: ScanPlan, parts: Sequence[Counts]) -> Counts:
             orders |= coded.orders
         texts = list(code_of)
         _refuse_many_values(plan, key, len(texts), _size_of(texts), texts)
-        keys[key] = Coded(np.concatenate(pieces), texts, orders)
+        keys[key] = Coded(end_to_end(pieces), texts, orders)
     return Counts(
         parts[0].attributes,
         keys,
-        np.concatenate([part.bin for part in parts]),
-        np.concatenate([part.state for part in parts]),
-        {name: np.concatenate([part.sums[name] for part in parts]) for name in parts[0].sums},
+        end_to_end([part.bin for part in parts]),
+        end_to_end([part.state for part in parts]),
+        {name: end_to_end([part.sums[name] for part in parts]) for name in parts[0].sums},
     )
 
 
 def add_counts(plan: ScanPlan, stream: Iterable[Sequence[Counts]]) -> list[Counts]:
-    """Sum a stream of batches' counts in bounded memory."""
+    """Sum a stream of counts, each added up already, in bounded memory."""
     pending: list[list[Counts]] = []  # By cross.
     waiting = kept = 0
 
     def compact() -> list[Counts]:
         added: list[Counts] = []
         for parts in pending:
-            joined = concatenate(plan, parts)
+            joined, is_summed = concatenate(plan, parts), len(parts) == 1
             parts.clear()  # Frees them before their sum is made.
-            added.append(joined.added_up())
+            added.append(joined if is_summed else joined.added_up())
             if sum(map(len, added)) > MAX_CELLS:
                 raise too_many_cells(plan, added)
         return added

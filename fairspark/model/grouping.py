@@ -13,6 +13,11 @@ Floats = npt.NDArray[np.float64]
 _ALWAYS_DENSE = 1 << 18
 
 
+def end_to_end(arrays: Sequence[Array]) -> Array:
+    """Unlike `np.concatenate`, this does not copy a lone array."""
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+
+
 class Grouping:
     """The distinct rows of some integer keys, in ascending order.
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fairspark.errors import InputError, MergeError
 from fairspark.model import answers
 from fairspark.model.bins import NumpyOperations, score_bin
-from fairspark.model.grouping import Array, Grouping
+from fairspark.model.grouping import Array, Grouping, end_to_end
 from fairspark.model.identity import differences
 from fairspark.model.plan import EXTREMES
 from fairspark.model.spec import Spec
@@ -80,7 +80,7 @@ class Tally:
                 among: Sequence[Any] = segments if field == "segment" else groups
                 names = [part.segments if field == "segment" else part.groups for part in parts]
                 pieces = [_positions(own, among)[codes] for own, codes in zip(names, pieces, strict=True)]
-            return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+            return end_to_end(pieces)
 
         merged = cls(
             first.spec,

@@ -18,6 +18,9 @@ _BAD_DATA = {
         "A record is cut short, or has too few or too many fields. "
         "Mend it, or set the option `multiLine` if values or JSON arrays span lines."
     ),
+    r"ChecksumException|Not a checksum file": (
+        "The file does not match the hidden .crc file beside it. If it was rewritten, delete that."
+    ),
     r"Illegal Parquet type|PARQUET_TYPE_ILLEGAL": (
         "Spark cannot read nanosecond timestamps. Write them as microseconds."
     ),

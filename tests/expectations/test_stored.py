@@ -114,3 +114,11 @@ def test_a_suite_saved_by_the_first_release_still_runs(loans, context, tmp_path)
         "proxy_limit": "fail",
     }
     assert details(outcome.results[1])["rows"] == (loans.age >= 21).sum()
+
+
+def test_a_suite_saved_with_coverage_and_names_still_runs(loans, context, tmp_path):
+    shutil.copy(Path(__file__).with_name("saved_with_coverage.json"), tmp_path / "gx/expectations")
+    (result,) = fx.validate(loans, context.suites.get("saved_with_coverage")).results
+    assert status_of(result) == "inconclusive"
+    assert details(result)["coverage"] == pytest.approx((loans.race != "Asian").mean())
+    assert {each["group"] for each in details(result)["groups"]} == {"White", "Others", "(missing)"}

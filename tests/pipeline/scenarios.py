@@ -69,6 +69,8 @@ def postgresql(spark):
     instants = {"dbtable": "(SELECT *, at AT TIME ZONE 'UTC' AS instant FROM decisions) AS decisions"}
     zoned = {**source, "options": options | instants, "period_column": "instant"}
     assert run(config(zoned, output={"store": "from_postgresql"}), DAYS[2]).tally == direct(TABLE, DAYS[1:2])
+    elsewhere = {"currentSchema": "information_schema"}  # If it were ignored, `decisions` would be found.
+    assert "does not exist" in refusal(config({**source, "options": options | elsewhere}))
     told = refusal(config({**source, "options": options | {"password": "wrong"}}))
     assert told.endswith('password authentication failed for user "postgres".'), told
 

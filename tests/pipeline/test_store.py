@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
@@ -18,7 +19,7 @@ from tests.pipeline.gates import DAYS, SPEC, daily_table, direct
 TABLE = daily_table()
 CHECKS = [fs.Independence(min_ratio=0.8), fs.Sufficiency(max_difference=0.1, severity="warning")]
 OLD, NEW = (fs.Audit(direct(TABLE, [day]), CHECKS) for day in DAYS[:2])
-FIXTURE = Path(__file__).with_name("store_format_1")
+FIXTURES = [Path(__file__).with_name(f"store_format_{version}") for version in (1, 2)]
 
 
 @pytest.fixture(params=["folder", *(pytest.param(k, marks=pytest.mark.spark) for k in ("uri", "tables"))])
@@ -186,12 +187,31 @@ def test_a_newer_format_and_a_lost_file_are_refused(tmp_path, monkeypatch):
             use("gate")
 
 
-def test_the_first_format_still_opens_and_adds():
-    """Never write this store again: it stands for those that users have."""
-    rows = pd.read_csv(FIXTURE / "rows.csv")
-    store = fs.Store(FIXTURE)
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_each_format_still_opens_and_adds(fixture, tmp_path):
+    """Never write these stores again: they stand for those that users have."""
+    rows = pd.read_csv(FIXTURES[0] / "rows.csv")
+    store = fs.Store(shutil.copytree(fixture, tmp_path / "store"))
     stored = store.load("fixture")
     assert stored == fs.scan(rows, stored.spec)
     assert stored.spec.fingerprint == store.periods("fixture").fingerprint[0]
     assert store.load("fixture", end="2027-01-01").rows == (rows.day == "2027-01-01").sum()
     assert set(store.history("fixture").criterion) == {"independence"}
+    store.save("fixture", fs.audit(rows, stored.spec, CHECKS[0]), period="2027-02-01")
+    assert store.load("fixture") == fs.scan(pd.concat([rows, rows]), stored.spec)
+
+
+def test_tables_of_the_first_format_gain_the_new_columns(spark, tmp_path):
+    prefix, rows = f"default.{tmp_path.name}", pd.read_csv(FIXTURES[0] / "rows.csv")
+    for table in ("runs", "tallies", "verdicts"):
+        old = spark.read.parquet(str(FIXTURES[0] / table)).drop("run").selectExpr("*", "run_id AS run")
+        old.write.partitionBy("run", "gate").option("partitionOverwriteMode", "dynamic").saveAsTable(
+            f"{prefix}_{table}_log"
+        )
+        spark.sql(f"CREATE VIEW {prefix}_{table} AS SELECT * FROM {prefix}_{table}_log")
+    store = fs.Store(f"table:{prefix}")
+    spec = store.load("fixture").spec
+    store.save("fixture", fs.audit(rows, spec, CHECKS[0]), period="2027-02-01")
+    assert store.load("fixture") == fs.scan(pd.concat([rows, rows]), spec)
+    coverage = spark.sql(f"SELECT DISTINCT format_version, coverage IS NULL FROM {prefix}_verdicts").collect()
+    assert sorted(map(tuple, coverage)) == [(1, True), (2, False)]

@@ -155,6 +155,15 @@ def test_a_saved_policy_keeps_its_format_and_its_decisions(on_engine):
     assert [int(found[key]) for key in range(12)] == [1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 0]
 
 
+def test_a_policy_of_format_2_keeps_its_names(on_engine):
+    policy = fs.Policy.from_json(saved := SAVED.with_name("policy-format-2.json"))
+    assert json.loads(policy.to_json()) == json.loads(saved.read_text())
+    rows = pd.DataFrame(
+        {KEY: range(5), "race": ["A", "A", "B", "Declined", "A"], "score": [0.9, 0.1, 0.9, 0.9, 9999]}
+    )
+    assert decisions(policy.apply(on_engine(rows), key=KEY)) == {0: True, 1: False, 2: True, 3: True, 4: None}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

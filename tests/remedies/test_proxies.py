@@ -286,7 +286,8 @@ class TestLimit:
         table = normal_table(3_000, 1, 0.0)
         table.loc[:59, "g"] = "Few"
         table.loc[:59, "x0"] += 4
-        verdict = search(table).verdict(fs.ProxyLimit(max_auc=0.7))
+        verdict = search(table).verdict(fs.ProxyLimit(max_auc=0.7), min_group_shown=61)
         assert verdict.status == "fail"
+        assert "Few" in search(table).verdict(fs.ProxyLimit(max_auc=0.7), min_group_shown=60).message
         assert "Few" not in verdict.message
         assert f"{verdict.auc:.2f}"[:3] not in verdict.message

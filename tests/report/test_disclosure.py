@@ -94,7 +94,7 @@ def test_a_tiny_table_keeps_its_size_to_itself():
     assert "7 rows" not in audit.to_html()
 
 
-@pytest.mark.parametrize("limit", [-1, 2.5, "11"])
+@pytest.mark.parametrize("limit", [-1, 2.5, "many"])
 def test_a_senseless_limit_is_refused(limit):
     with pytest.raises(fs.ConfigError, match="min_group_shown"):
         disclose(limit=limit, A=(1, 20), B=(1, 20))

@@ -1,6 +1,5 @@
 """The Arrow engine on this machine's threads."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -18,6 +17,7 @@ from fairspark.model.plan import Input, ScanPlan
 from fairspark.sources.parts import ArrowRows, Wanted
 
 _MAX_THREADS = 8
+_CELLS_AHEAD = 1_000_000
 
 
 class ArrowEngine:
@@ -58,9 +58,14 @@ class ArrowEngine:
         self, pool: ThreadPoolExecutor, threads: int, plan: ScanPlan, wanted: Sequence[Wanted]
     ) -> Iterator[list[Counts]]:
         """Unlike `pool.map`, this holds few results at a time, and stops soon after an error."""
-        parts, running = self._rows.parts, deque[Future[list[Counts]]]()
-        for done in range(len(parts)):
-            ahead = parts[done + len(running) : done + threads + 1]
-            running.extend(pool.submit(count_parts, plan, wanted, [part]) for part in ahead)
-            yield running.popleft().result()
-            self._progress((done + 1) / len(parts))
+        parts, running = self._rows.parts, dict[int, Future[list[Counts]]]()
+        ahead = 1  # Until a result shows how much memory a part takes.
+        for number, part in enumerate(parts):
+            for later in range(number + 1, min(number + 1 + ahead, len(parts))):
+                if later not in running:
+                    running[later] = pool.submit(count_parts, plan, wanted, [parts[later]])
+            # Each thread keeps the memory that it once took, so heavy parts stay on this one.
+            counts = running.pop(number).result() if number in running else count_parts(plan, wanted, [part])
+            ahead = min(_CELLS_AHEAD // max(sum(map(len, counts)), 1), threads)
+            yield counts
+            self._progress((number + 1) / len(parts))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import simulation as sim
+from benchmarks import experiments as sim
 
 
 @pytest.mark.parametrize(

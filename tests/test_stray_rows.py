@@ -40,6 +40,27 @@ def test_one_code_does_not_make_a_threshold_fit(low, high, threshold, stray, sta
     assert fs.audit(table, groups="g", score="s", threshold=threshold, checks=check).status == status
 
 
+@pytest.mark.parametrize(
+    ("scores", "threshold", "status"),
+    [
+        ([0] * 14 + list(range(1, 101)), 0.5, "inconclusive"),
+        ([*np.linspace(0, 1, 100), 998, 999], 50, "inconclusive"),
+        ([*range(300, 851, 5), 9998, 9999], 900, "inconclusive"),
+        ([0] * 50 + [1] * 30 + [2] * 20, 0.5, "pass"),  # A count, of which one is enough.
+    ],
+)
+def test_zeros_and_several_codes_do_not_make_a_threshold_fit(scores, threshold, status):
+    table = stacked(*(pd.DataFrame({"g": group, "s": scores}) for group in "AB"))
+    assert fs.audit(table, groups="g", score="s", threshold=threshold, checks=RATIO).status == status
+
+
+def test_a_limit_on_information_that_nothing_can_exceed_does_not_pass():
+    table = stacked(block(500, 1, g="A"), block(500, 0, g="B"))
+    audit = fs.audit(table, groups="g", decision="d", checks=fs.Independence(max_mutual_information=5))
+    assert audit.status == "inconclusive"
+    assert "0.693 nats" in only_verdict(audit).message
+
+
 def test_one_no_does_not_make_blank_unknown():
     table = pd.DataFrame({"g": ["A", "B"] * 500, "d": ["Yes"] * 700 + [None] * 299 + ["No"]})
     with pytest.raises(fs.InputError, match=r"next to no value that counts as 0.*'No' \(1 row\)"):

@@ -15,7 +15,7 @@ from fairspark.errors import ConfigError, InputError
 from fairspark.measures import comparisons
 from fairspark.measures.catalog import AUC, MUTUAL_INFORMATION
 from fairspark.measures.comparisons import Comparisons, Strata
-from fairspark.measures.information import Information, mutual_information
+from fairspark.measures.information import Information, most_information, mutual_information
 from fairspark.measures.outcomes import SCORE_RANGES, is_probability
 from fairspark.measures.panel import ALL_SEGMENTS
 from fairspark.measures.rates import unlabelled_decision
@@ -115,6 +115,12 @@ class Independence(_Criterion):
         if self.max_mutual_information is None or measure != MUTUAL_INFORMATION.name:
             return super().weigh(plan, measure, family)
         panel, most, on = plan.panel, self.max_mutual_information, self.judged_on(plan.panel.spec)
+        if most >= (highest := most_information(on)):
+            text = (
+                f"A {on} cannot tell more than {highest:.3f} nats, so this `max_mutual_information` "
+                "could never fail. Set it far lower, as 0.005."
+            )
+            return Weighed.nothing(Problem(text, "blocking"))
         is_judged = np.arange(len(panel.values)) < plan.size
         named = mutual_information(panel.select(is_judged & panel.is_named), on)
         if np.isnan(named.estimate):

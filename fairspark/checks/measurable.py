@@ -15,8 +15,9 @@ from fairspark.measures.panel import Panel
 from fairspark.model.spec import Spec
 
 _FEWEST_TO_DOUBT_A_THRESHOLD = 100
-_NO_PROBABILITIES = 0.9  # The share of scores above 1.
+_NO_PROBABILITIES = 0.9  # The share of the positive scores that are above 1.
 _MOST_CODES, _MOST_GRADES = 3, 10
+_NEIGHBOURING_CODES = 10  # Such as 9991 and 9999, which share a bin.
 
 
 def threshold_problems(whole: Panel) -> list[Problem]:
@@ -39,33 +40,34 @@ def threshold_problems(whole: Panel) -> list[Problem]:
     scored, (lows, highs) = whole.scored.cells, whole.bin_edges
     # A few values below 0 are codes for no score. Many are logits, which a threshold of 0.5 may suit.
     has_logits = (lows < np.minimum(highs, 0)).any() or np.count_nonzero(lows < 0) > _MOST_CODES
-    above_one = divide(scored["weight"] @ (scored["score_low"] > 1), scored["weight"].sum())
+    weight, lowest = scored["weight"], scored["score_low"]
+    above_one = divide(weight @ (lowest > 1), weight @ (scored["score_high"] > 0))
     if 0 < threshold < 1 and above_one > _NO_PROBABILITIES and not has_logits:
-        text = f"The threshold {threshold:g} suits a probability, but nearly all scores are above 1."
+        text = f"The threshold {threshold:g} suits a probability, but nearly all positive scores are above 1."
         return [Problem(f"{text} {advice}", "blocking")]
-    if (code := _lone_outlier(whole, is_accepted=above < below)) is not None:
-        text = (
-            f"The threshold {threshold:g} only parts the score {code:g} from all others, which lie far off."
-        )
+    if codes := _far_off_codes(whole, is_accepted=above < below):
+        text = f"The threshold {threshold:g} only parts {listing(codes)} from the scores, which lie far off."
         return [Problem(f"{text} If that means no score, list it in `missing_values`. {advice}", "blocking")]
     return []
 
 
-def _lone_outlier(whole: Panel, is_accepted: bool) -> float | None:
-    """The only score on one side of the threshold, if it looks like a code beside continuous scores."""
+def _far_off_codes(whole: Panel, is_accepted: bool) -> list[str]:
+    """The only scores on one side of the threshold, if they look like codes beside continuous scores."""
     cells, (lows, highs) = whole.scored.cells, whole.bin_edges
     is_alone = np.zeros(len(lows), bool)
     is_alone[cells["bin"][cells["decision"] == int(is_accepted)]] = True
     is_continuous = (lows < highs).any() or len(lows) > _MOST_GRADES
-    if (
-        is_probability(whole)
-        or not is_continuous
-        or is_alone.all()
-        or lows[is_alone][0] < highs[is_alone][-1]
-    ):
-        return None
-    code, low, high = lows[is_alone][0], lows[~is_alone][0], highs[~is_alone][-1]
-    return float(code) if max(low - code, code - high) > (high - low) / 2 else None
+    if is_probability(whole) or not is_continuous or is_alone.all():
+        return []
+    codes = np.union1d(lows[is_alone], highs[is_alone])
+    are_few_and_whole = (
+        is_alone.sum() <= _MOST_CODES
+        and np.all(codes == np.round(codes))
+        and np.all(highs[is_alone] <= lows[is_alone] + _NEIGHBOURING_CODES)
+    )
+    low, high = lows[~is_alone][0], highs[~is_alone][-1]
+    is_far_off = max(low - codes[-1], codes[0] - high) > (high - low) / 2
+    return [f"{code:g}" for code in codes] if is_far_off and (len(codes) == 1 or are_few_and_whole) else []
 
 
 def missing_value_problems(check: Check, people: People) -> list[Problem]:

@@ -15,9 +15,9 @@ from fairspark.cli.fields import given_for, with_options
 from fairspark.cli.outcome import exit_for, progress_bar
 from fairspark.errors import ConfigError
 from fairspark.model.spec import Spec
+from fairspark.pipeline.outputs import require_free
 from fairspark.report.impact_text import show_impact
 from fairspark.report.options import PageOptions
-from fairspark.report.saving import require_writable
 from fairspark.report.terminal import make_console, plain, show
 
 
@@ -69,8 +69,7 @@ def audit(
         raise ConfigError("--min-group-shown hides groups on the page only. Give --html too.")
     options = PageOptions(**given_for(given, PageOptions))
     options.validate_for(spec)
-    for path in filter(None, (json, html)):
-        require_writable(path)
+    require_free(source, json, html)
     with progress_bar("Counting") as progress:
         result = api.audit(source, spec, checks, engine=engine.value if engine else None, progress=progress)
         ratios = (

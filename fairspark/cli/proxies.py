@@ -12,7 +12,8 @@ from fairspark.cli.fields import given_for, with_options
 from fairspark.cli.outcome import exit_for, progress_bar
 from fairspark.errors import ConfigError, listing
 from fairspark.model.spec import GroupSpec
-from fairspark.proxy.request import Request
+from fairspark.pipeline.outputs import require_free
+from fairspark.proxy.search import Search
 from fairspark.report.saving import save
 from fairspark.report.terminal import STYLES, make_console, more_line, plain, table_of
 
@@ -21,7 +22,7 @@ _NAMING = ["bands", "missing_values", "merge_groups"]
 
 
 @with_options("Limit", proxy.ProxyLimit, without=["severity"])
-@with_options("Sample", Request, only=["sample_rows", "seed"])
+@with_options("Sample", Search, only=["sample_rows", "seed"])
 @with_options("Columns", GroupSpec, only=_NAMING)
 @o.source_options
 def proxies(
@@ -45,7 +46,8 @@ def proxies(
     limit = proxy.ProxyLimit(**terms) if terms else None
     naming = o.spec_from(given | {"groups": [group]}, GroupSpec)
     names = [name for text in features for name in o.column_names(text)]
-    settings = given_for(given, Request) | naming.model_dump(include=set(_NAMING))
+    settings = given_for(given, Search) | naming.model_dump(include=set(_NAMING))
+    require_free(source, json, chart)
     with progress_bar("Searching"):
         found = proxy.proxies(source, group=naming.groups[0], features=names, **settings)
     if json:

@@ -18,6 +18,7 @@ from fairspark.measures.catalog import percent
 from fairspark.measures.panel import ALL_SEGMENTS
 from fairspark.measures.thresholds import CRITERIA, RULE_RATES, Criterion, Goal
 from fairspark.model.spec import Spec
+from fairspark.pipeline.outputs import require_free
 from fairspark.report.terminal import make_console, plain, table_of
 from fairspark.results import Audit
 
@@ -53,6 +54,7 @@ def thresholds(
     ratio = None if min_ratio is None else Independence(min_ratio=min_ratio)
     if policy and (not criterion or len(spec.groups) > 1):
         raise ConfigError("--policy saves one rule, so it needs --criterion and a single --group.")
+    require_free(source, policy)
     with progress_bar("Counting") as progress:
         audit = api.audit(source, spec, engine=engine.value if engine else None, progress=progress)
 

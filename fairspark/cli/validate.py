@@ -12,4 +12,7 @@ def validate(config: ConfigFile, engine: o.Engine = None) -> None:
     settings = load_config(config)
     runner.validate(settings, engine.value if engine else None)
     checked = "its source's columns" + (" and its store" if settings.output.store else "")
-    make_console().print(plain(f"{config} is valid, and fits {checked}."), soft_wrap=True)
+    told = f"{config} is valid, and fits {checked}."
+    if settings.output.store and not settings.source.period_column:
+        told += " It has a store and no `source.period_column`, so each run needs --period or --yesterday."
+    make_console().print(plain(told), soft_wrap=True)

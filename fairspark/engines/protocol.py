@@ -63,8 +63,8 @@ class Engine(Protocol):
     route: str
     columns: Sequence[ColumnPath]
 
-    def validate(self, plan: ScanPlan) -> None:
-        """Refuse a plan whose columns the table lacks, or has in another type, without reading a row."""
+    def validate(self, plan: ScanPlan, features: Sequence[Input] = ()) -> None:
+        """Refuse columns that the table lacks, or has in another type, without reading a row."""
 
     def count(self, plans: Sequence[ScanPlan]) -> list[Counted]:
         """A plan that does not fit the table gets an error of its own."""

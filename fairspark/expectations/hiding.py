@@ -6,6 +6,8 @@ reason to. So the groups to hide are chosen once, over the attributes of all the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 from fairspark.api import audit_each
@@ -16,26 +18,52 @@ from fairspark.model.spec import Spec
 from fairspark.model.tally import Tally
 from fairspark.model.vocabulary import Vocabulary
 from fairspark.privacy.disclosure import Disclosure
+from fairspark.privacy.suppression import hidden_cells
 from fairspark.results import Audit
 
 
 @dataclass
 class SharedSuppression:
-    """Audits that divide the same people in ways that can be laid side by side."""
+    """Audits that divide the same people in ways that can be laid side by side.
+
+    `rivals` came earlier in the suite, and cut some column of the same people into other groups.
+    """
 
     audits: list[Audit] = field(default_factory=list)
+    rivals: list["SharedSuppression"] = field(default_factory=list)
     _disclosures: dict[int, Disclosure] = field(default_factory=dict)
 
     def admits(self, spec: Spec) -> bool:
-        return all(_count_alike(spec, audit.spec) for audit in self.audits)
+        return self.counts_people_as(spec) and not any(_disputed(spec, each.spec) for each in self.audits)
+
+    def counts_people_as(self, spec: Spec) -> bool:
+        settings = ("segments", "weight", "weight_kind")
+        return all(getattr(spec, name) == getattr(self.audits[0].spec, name) for name in settings)
 
     def disclosure(self, audit: Audit, min_group_shown: int) -> Disclosure:
         """That of one member, hiding what an audit of all the attributes would."""
         if min_group_shown not in self._disclosures:
+            hides_all = min_group_shown > 0 and not all(
+                self._is_safe_beside(rival, min_group_shown) for rival in self.rivals
+            )
             self._disclosures[min_group_shown] = Disclosure(
-                self.audits[0], min_group_shown, Panels(self._people())
+                self.audits[0], min_group_shown, self._panels, hides_all
             )
         return self._disclosures[min_group_shown].narrowed_to(audit)
+
+    def _is_safe_beside(self, rival: "SharedSuppression", min_group_shown: int) -> bool:
+        """Nothing is hidden, and each merged group is a sum of groups that the other side shows."""
+        if any(hidden_cells(each._panels, min_group_shown) for each in (self, rival)):
+            return False
+        return all(
+            _is_as_it_comes(one, column) or _is_as_it_comes(other, column)
+            for one, other in product(*([audit.spec for audit in each.audits] for each in (self, rival)))
+            for column in _disputed(one, other)
+        )
+
+    @cached_property
+    def _panels(self) -> Panels:
+        return Panels(self._people())
 
     def _people(self) -> Tally:
         """Good for the sizes of groups only, as the audits may differ in their decisions and labels."""
@@ -58,15 +86,19 @@ class SharedSuppression:
         return Tally.merge(parts)
 
 
-def _count_alike(one: Spec, other: Spec) -> bool:
+def _disputed(one: Spec, other: Spec) -> list[str]:
+    """The columns that the two cut into other groups."""
+
     def naming(spec: Spec, column: str) -> tuple[object, ...]:
         missing = spec.missing_numbers(column) if column in spec.bands else spec.missing_groups(column)
         return spec.bands.get(column), spec.merge_groups.get(column), set(missing)
 
     shared = set(one.categories) & set(other.categories)
-    return all(
-        getattr(one, name) == getattr(other, name) for name in ("segments", "weight", "weight_kind")
-    ) and all(naming(one, column) == naming(other, column) for column in shared)
+    return [column for column in shared if naming(one, column) != naming(other, column)]
+
+
+def _is_as_it_comes(spec: Spec, column: str) -> bool:
+    return not (column in spec.merge_groups or spec.missing_groups(column))
 
 
 def audit_together(
@@ -77,7 +109,8 @@ def audit_together(
     def join(audit: Audit) -> tuple[Audit, SharedSuppression]:
         suppression = next((each for each in suppressions if each.admits(audit.spec)), None)
         if suppression is None:
-            suppressions.append(suppression := SharedSuppression())
+            rivals = [each for each in suppressions if each.counts_people_as(audit.spec)]
+            suppressions.append(suppression := SharedSuppression(rivals=rivals))
         suppression.audits.append(audit)
         return audit, suppression
 

@@ -11,7 +11,7 @@ from fairspark.expectations.fields import build
 from fairspark.expectations.sharing import Request
 from fairspark.privacy.options import DisclosureOptions
 from fairspark.proxy import Proxies, ProxyLimit, proxies
-from fairspark.proxy.request import Request as Search
+from fairspark.proxy.search import Search
 from fairspark.report.json import records
 
 _FIGURES = ["auc", "lower", "upper"]

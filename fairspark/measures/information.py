@@ -55,6 +55,10 @@ def plain_information(table: Floats) -> Floats:
     return np.maximum(xlogy(joint, divide(joint, independent, 1.0)).sum((-2, -1)), 0.0)  # type: ignore[no-any-return]
 
 
+def most_information(on: str) -> float:
+    return float(np.log(SCORE_LEVELS if on == "score" else 2))
+
+
 def mutual_information(panel: Panel, on: str) -> Information:
     """NaN with fewer than two groups. A score is cut into ten levels of about equal size."""
     if on == "score":

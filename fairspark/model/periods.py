@@ -13,6 +13,12 @@ Period = str | int | date
 
 MAX_PERIODS = 10_000
 
+ISO_DATE = r"^\d{4}-\d\d-\d\d($|[T ])"
+# Also 31/01/2027, 2027/1/31, 31-Jan-27 and Jan 31, 2027. A version such as 1.2.10 is none.
+WRITTEN_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?, \d{4})($|[T ])"
+)
 # Text that holds a moment belongs to its day. With an offset, that is the day in the source's time zone.
 MOMENT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d"
 ZONED_MOMENT = MOMENT + r"(:\d\d(\.\d+)?)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$"

@@ -14,9 +14,9 @@ from fairspark.model import periods
 from fairspark.model.periods import Period
 from fairspark.model.tally import Tally
 from fairspark.pipeline.config import Config, load_config
+from fairspark.pipeline.outputs import require_free
 from fairspark.pipeline.source import PeriodSource
 from fairspark.report.options import PageOptions
-from fairspark.report.saving import require_writable
 from fairspark.results import Audit
 from fairspark.sources.secrets import fill
 from fairspark.store.store import Store, added_up
@@ -53,7 +53,7 @@ def run(
     config = config if isinstance(config, Config) else load_config(config)
     with config.secrets.hidden_in_errors():
         chosen = _chosen(config, period, start, end, from_store)
-        store = _prepare_outputs(config, needs_store=from_store)
+        store = _prepare_outputs(config, chosen[-1] if chosen else None, from_store)
         if store and from_store:
             is_range = start is not None or not config.window
             audit, last = _judge_stored(config, store, chosen, is_range)
@@ -74,17 +74,16 @@ def run(
 def validate(config: Config, engine: EngineName | None = None) -> None:
     """Take the steps that a run takes before it counts."""
     with config.secrets.hidden_in_errors():
-        _prepare_outputs(config, needs_store=False)
+        _prepare_outputs(config, None, from_store=False)
         PeriodSource(config, None, engine)
 
 
-def _prepare_outputs(config: Config, needs_store: bool) -> Store | None:
+def _prepare_outputs(config: Config, period: str | None, from_store: bool) -> Store | None:
     """A report that cannot be written should not wait for a scan."""
-    for template in filter(None, (config.output.json_file, config.output.html)):
-        require_writable(_path_of(template, None))
-    if config.output.store and ":" not in (place := fill(config.output.store)) and not needs_store:
-        require_writable(place, is_folder=True)
-    return open_store(config) if config.output.store or needs_store else None
+    place = fill(config.output.store or "")
+    is_written_here = ":" not in place and not from_store
+    require_free(config.source, *_report_files(config, period), store=place if is_written_here else None)
+    return open_store(config) if place or from_store else None
 
 
 def open_store(config: Config) -> Store:
@@ -182,16 +181,20 @@ def _about_window(window: list[str], stored: Iterable[str]) -> dict[str, str]:
     return {"window": found, **({"missing periods": periods.in_words(missing)} if missing else {})}
 
 
-def _path_of(template: str, period: str | None) -> str:
+def _report_files(config: Config, period: str | None) -> list[str | None]:
+    """Those of the JSON and of the page."""
     # A period is users' text, and must stay within one file name.
-    return fill(template).replace("{period}", re.sub(r"[^\w.=-]|^\.", "_", period or "all"))
+    name = re.sub(r"[^\w.=-]|^\.", "_", period or "all")
+    templates = config.output.json_file, config.output.html
+    return [template and fill(template).replace("{period}", name) for template in templates]
 
 
 def _write_reports(config: Config, audit: Audit, store: Store | None, last: str | None) -> None:
-    output = config.output
-    if output.json_file:
-        audit.to_json(_path_of(output.json_file, last))
-    if output.html:
+    json_file, html_file = _report_files(config, last)
+    require_free(config.source, json_file, html_file)  # The last period may be known only now.
+    if json_file:
+        audit.to_json(json_file)
+    if html_file:
         history = store.history(config.name, end=last) if store else None
-        settings = output.model_dump(include=set(PageOptions.model_fields))
-        audit.to_html(_path_of(output.html, last), history=history, **settings)
+        settings = config.output.model_dump(include=set(PageOptions.model_fields))
+        audit.to_html(html_file, history=history, **settings)

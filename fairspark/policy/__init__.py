@@ -19,7 +19,7 @@ from fairspark.model.names import join
 from fairspark.model.plan import Input, ScanPlan
 from fairspark.model.settings import as_tuple
 from fairspark.model.spec import JOINER
-from fairspark.policy.rules import FORMAT_VERSION, Rule, Rules
+from fairspark.policy.rules import FORMAT_VERSION, GroupRule, Rules
 from fairspark.report.saving import save
 from fairspark.sources.frames import can_take_a_column, with_column
 
@@ -127,7 +127,7 @@ def best_policy(
             rates = [None if np.isnan(rate) else rate for rate in divide(best.accepted, best.totals)]
             mixture = {"thresholds": best.thresholds.tolist(), "probabilities": best.chances.tolist()}
             expected = dict(zip(RULE_RATES, rates, strict=True))
-            rules.append(Rule(segment=segment, group=group, cost=best.cost, **mixture, **expected))
+            rules.append(GroupRule(segment=segment, group=group, cost=best.cost, **mixture, **expected))
     if not rules:
         raise InputError("there are no rows to find thresholds from.")
     applied = spec.narrowed(groups=[columns], **_NOT_APPLIED)

@@ -32,7 +32,7 @@ _Threshold = Annotated[
 ]
 
 
-class Rule(Settings):
+class GroupRule(Settings):
     """One group's thresholds, from high to low, and what was expected of them in the audited table."""
 
     segment: tuple[str, ...]
@@ -45,7 +45,7 @@ class Rule(Settings):
     cost: float
 
     @model_validator(mode="after")
-    def _is_a_mixture(self) -> "Rule":
+    def _is_a_mixture(self) -> "GroupRule":
         if np.isnan(self.thresholds).any() or list(self.thresholds) != sorted(self.thresholds, reverse=True):
             raise ValueError("`thresholds` must be numbers from high to low")
         if len(self.probabilities) != len(self.thresholds) or abs(sum(self.probabilities) - 1) > 1e-9:
@@ -62,7 +62,7 @@ class Rules(Settings):
     bands: dict[str, tuple[float, ...]]
     missing_values: MissingValues
     merge_groups: Merges = Field(default_factory=dict)  # Format 1 has none.
-    rules: tuple[Rule, ...] = Field(min_length=1)
+    rules: tuple[GroupRule, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _has_one_rule_a_group(self) -> "Rules":
@@ -73,7 +73,7 @@ class Rules(Settings):
         return self
 
     @cached_property
-    def _by_name(self) -> dict[Name, list[Rule]]:
+    def _by_name(self) -> dict[Name, list[GroupRule]]:
         """Format 1 may have a rule for the code 5 and another for 5.0, which are one group."""
         found = defaultdict(list)
         for rule in self.rules:
@@ -101,7 +101,7 @@ class Rules(Settings):
             limits[place, : len(rule.thresholds) - 1] = np.cumsum(rule.probabilities[:-1]) * DRAWS
         return score.rounded(thresholds), limits
 
-    def _rules_of(self, members: Members) -> Sequence[Rule]:
+    def _rules_of(self, members: Members) -> Sequence[GroupRule]:
         found = [self._by_name.get(tuple(map(fold_name, name)), []) for name in members.names]
         for has_fault, fault in (
             (lambda rules: not rules, "no rule"),

@@ -19,7 +19,7 @@ from fairspark.measures.panel import Panel, Panels
 from fairspark.privacy.hidden_gaps import has_small_side, in_place_of, is_plain
 from fairspark.privacy.options import MIN_GROUP_SHOWN, DisclosureOptions
 from fairspark.privacy.rounding import FINE_STEP, rounded
-from fairspark.privacy.suppression import cells_of, hidden_cells
+from fairspark.privacy.suppression import cells_of, every_cell, hidden_cells
 from fairspark.privacy.view import View
 
 
@@ -30,13 +30,22 @@ class Disclosure:
     """
 
     def __init__(
-        self, audit: JudgedTally, min_group_shown: int = MIN_GROUP_SHOWN, panels: Panels | None = None
+        self,
+        audit: JudgedTally,
+        min_group_shown: int = MIN_GROUP_SHOWN,
+        panels: Panels | None = None,
+        hides_all: bool = False,
     ) -> None:
-        """`panels` are of the same people by more attributes, where other results show those."""
+        """`panels` are of the same people by more attributes, where other results show those.
+
+        `hides_all` is for when other results divide them into other groups, which could be subtracted.
+        """
         panels = panels or audit.panels
         self.audit = audit
         self.min_group_shown = DisclosureOptions(min_group_shown=min_group_shown).min_group_shown
-        self._hidden = hidden_cells(panels, self.min_group_shown)
+        self._hidden, self._hides_all = hidden_cells(panels, self.min_group_shown), hides_all
+        if hides_all:
+            self._hidden |= every_cell(panels) - {()}
         self.shows_total = () not in self._hidden
         self.pooled = [self._view(panel, False) for panel in panels.pooled]
         segments = panels.by_segment if audit.spec.segments else []
@@ -84,6 +93,12 @@ class Disclosure:
         small, hidden = sum(len(view.small) for view in views), sum(len(view.hidden) for view in views)
         if not hidden:
             return ""
+        if self._hides_all:
+            return (
+                "Figures are hidden, as an earlier expectation has other `merge_groups`, `missing_values` or "
+                "`bands` for one of these columns, and the two together could give a small group away. "
+                "Verdicts use every row. Give both the same settings, or set `min_group_shown` to 0."
+            )
         groups = some(small, "group")
         text = f"Figures are hidden for {groups} of fewer than {self.min_group_shown:,} people"
         if hidden > small:

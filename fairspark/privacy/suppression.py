@@ -36,6 +36,10 @@ def hidden_cells(panels: Panels, fewest: float) -> set[Cell]:
     return {cells[number] for number in np.flatnonzero(lines.hidden)}
 
 
+def every_cell(panels: Panels) -> set[Cell]:
+    return set(_people_by_cell(panels))
+
+
 def _people_by_cell(panels: Panels) -> dict[Cell, float]:
     people: dict[Cell, float] = {}
     for attribute in panels.spec.groups:

@@ -6,9 +6,9 @@ from typing import Any
 from fairspark.engines.table import Table
 from fairspark.proxy.check import ProxyCheck
 from fairspark.proxy.limit import ProxyLimit
-from fairspark.proxy.request import Request
 from fairspark.proxy.result import Proxies
 from fairspark.proxy.sampling import draw
+from fairspark.proxy.search import Search
 from fairspark.proxy.verdict import ProxyVerdict
 from fairspark.sources.opening import secrets_of
 
@@ -34,7 +34,7 @@ def proxies(
     whole. It is read three times at most.
     """
     naming = {"bands": bands or {}, "missing_values": missing_values, "merge_groups": merge_groups or {}}
-    request = Request(group=group, features=features, **naming, sample_rows=sample_rows, seed=seed)
+    search = Search(group=group, features=features, **naming, sample_rows=sample_rows, seed=seed)
     with secrets_of(data).hidden_in_errors():
-        table = Table(data, request.inputs)
-        return Proxies(request, draw(table, request))
+        table = Table(data, search.inputs)
+        return Proxies(search, draw(table, search))

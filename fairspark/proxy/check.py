@@ -15,9 +15,9 @@ from fairspark.model.plan import Input
 from fairspark.model.settings import Names
 from fairspark.model.spec import JOINER, Spec
 from fairspark.proxy.limit import CHANCE, ProxyLimit
-from fairspark.proxy.request import MAX_FEATURES, Request
 from fairspark.proxy.result import Proxies
 from fairspark.proxy.sampling import draw
+from fairspark.proxy.search import MAX_FEATURES, Search
 from fairspark.proxy.verdict import strongest_text
 
 _NO_USE = ("max_difference", "reference", "exclude", "require_groups", "max_missing")
@@ -26,7 +26,7 @@ _NO_USE = ("max_difference", "reference", "exclude", "require_groups", "max_miss
 class ProxyCheck(Check):
     """The features together may tell no group of any attribute from the rest with an AUC above `max_auc`.
 
-    A tally cannot tell that, so this reads the rows again. Segments and weights play no part.
+    A tally cannot tell that, so this reads the rows again. Segments play no part.
     """
 
     criterion: Literal["proxy"] = "proxy"
@@ -62,19 +62,26 @@ class ProxyCheck(Check):
     def compare(self, plan: ComparisonPlan, measure: str) -> Comparisons:
         raise ConfigError("a proxy check compares no pairs of groups.")
 
+    def validate_for(self, spec: Spec) -> None:
+        super().validate_for(spec)
+        if spec.weight is not None:
+            raise ConfigError(
+                "a proxy check takes each row as one person, so it cannot use `weight`. "
+                "Give it an audit of its own, on a table with one row a person."
+            )
+
     def inputs(self, spec: Spec) -> list[Input]:
-        return self._requests(spec)[0].feature_inputs
+        return self._searches(spec)[0].feature_inputs
 
     def validate_table(self, table: Table, spec: Spec) -> None:
-        for request in self._requests(spec):
-            request.validate_for(table.engine.columns)
+        for search in self._searches(spec):
+            search.validate_for(table)
 
     def with_rows(self, table: Table, spec: Spec) -> "ProxyCheck":
         """A copy that has searched the table, and keeps figures only."""
         searched = self.model_copy()
         searched._found = {
-            JOINER.join(request.group): Proxies(request, draw(table, request))
-            for request in self._requests(spec)
+            JOINER.join(search.group): Proxies(search, draw(table, search)) for search in self._searches(spec)
         }
         return searched
 
@@ -89,5 +96,5 @@ class ProxyCheck(Check):
         )
         return evidence, strongest_text(found.strongest()) if evidence.is_beyond else ""
 
-    def _requests(self, spec: Spec) -> list[Request]:
-        return [Request.of(spec, columns, self.features) for columns in spec.groups]
+    def _searches(self, spec: Spec) -> list[Search]:
+        return [Search.of(spec, columns, self.features) for columns in spec.groups]

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairspark.model.grouping import Array, Floats
+from fairspark.model.periods import WRITTEN_DATE
 from fairspark.model.plan import Input
 from fairspark.sources.arrow_columns import as_number
-from fairspark.sources.columns import wrong_type
 
 RANKS = 254  # With one more for a missing value, as many as a boosted tree tells apart.
 
@@ -30,13 +31,10 @@ class Feature:
     @classmethod
     def of(cls, feature: Input, pieces: Sequence[pa.Array]) -> "Feature":
         plain = [_plain(piece) for piece in pieces]
-        if nested := [piece.type for piece in plain if pa.types.is_nested(piece.type)]:
-            raise wrong_type(feature, str(nested[0]))
         if len({piece.type for piece in plain}) > 1:  # Such as a CSV column with text in some batches.
             plain = [piece.cast(pa.large_string()) for piece in plain]
         column = pa.concat_arrays(plain)
-        is_bytes = pa.types.is_large_binary(column.type)
-        numbers = np.empty(0) if is_bytes else as_number(feature, column).values
+        numbers = _numbers(feature, column)
         known = np.sort(numbers[~np.isnan(numbers)])
         is_numeric = 2 * len(known) > len(column) - column.null_count
         rank = _ranks(numbers, known) if is_numeric else None
@@ -78,6 +76,21 @@ def _plain(column: pa.Array) -> pa.Array:
         return pc.if_else(pc.is_nan(column), None, pc.add(column, 0.0))  # -0.0 is 0.
     is_text = pa.types.is_null(kind) or pa.types.is_string(kind) or pa.types.is_string_view(kind)
     return column.cast(pa.large_string()) if is_text else column
+
+
+def _numbers(feature: Input, column: pa.Array) -> Floats:
+    """With dates that are written as text, whose order tells as much as that of a typed date."""
+    if pa.types.is_large_binary(column.type):
+        return np.empty(0)
+    if pa.types.is_large_string(column.type):
+        texts = pc.utf8_trim_whitespace(column)
+        is_date = pc.match_substring_regex(texts, WRITTEN_DATE)
+        if 2 * is_date.true_count > len(column) - column.null_count:
+            is_day_first = pc.match_substring_regex(texts, r"^(1[3-9]|[23]\d)[-/.]").true_count > 0
+            codes, dates = pd.factorize(pc.if_else(is_date, texts, "").fill_null("").to_pandas())
+            moments = pd.to_datetime(dates, format="mixed", dayfirst=is_day_first, utc=True, errors="coerce")
+            return np.asarray(np.where(moments.isna(), np.nan, moments.asi8)[codes])
+    return np.asarray(as_number(feature, column).values)
 
 
 def _ranks(numbers: Floats, known: Floats) -> Array:

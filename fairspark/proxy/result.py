@@ -15,8 +15,8 @@ from fairspark.privacy.options import MIN_GROUP_SHOWN, DisclosureOptions
 from fairspark.proxy.areas import family, most_exposed
 from fairspark.proxy.joint import Growth, grow
 from fairspark.proxy.limit import CHANCE, Exposure, ProxyLimit
-from fairspark.proxy.request import Request
 from fairspark.proxy.sampling import TESTING, Sample
+from fairspark.proxy.search import Search
 from fairspark.proxy.single import Encoding
 from fairspark.proxy.verdict import ProxyVerdict, judge
 from fairspark.report.json import records
@@ -35,22 +35,22 @@ class Proxies:
     interval allows for that choice.
     """
 
-    def __init__(self, request: Request, sample: Sample) -> None:
-        self.attribute, self.seed, self._names = request.spec.attributes[0], request.seed, request.features
+    def __init__(self, search: Search, sample: Sample) -> None:
+        self.attribute, self.seed, self._names = search.spec.attributes[0], search.seed, search.features
         self.rows = int(sample.rows.sum()) + sample.rows_without_group
         self.rows_without_group, self.sampled_rows = sample.rows_without_group, len(sample.group)
         self._groups, self._sizes = sample.groups, {"rows": sample.rows, "sampled_rows": sample.sampled}
         self._empty = [
             name for name, each in zip(self._names, sample.features, strict=False) if each.is_empty
         ]
-        self._unaided = [request.features[place] for place in sample.unaided]
+        self._unaided = [search.features[place] for place in sample.unaided]
         unknown = Shares(*np.zeros((4, len(sample.groups))))
         self._alone, self._growth = [(unknown, np.nan)] * len(self._names), Growth([], {})
         if (sample.fold == TESTING).any():
             encodings = [Encoding.best(sample, place) for place in range(len(self._names))]
             held_out = slice(TESTING, None)
             self._alone = [(each.area(held_out), max(each.information(held_out), 0.0)) for each in encodings]
-            self._growth = grow(sample, encodings, request.seed_for("trees"))
+            self._growth = grow(sample, encodings, search.seed_for("trees"))
         self.area = self._growth.areas.get(len(self._names), unknown)
         self.group, self.auc, self.lower, self.upper = self._figures(self.area)
 

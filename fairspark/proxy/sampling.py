@@ -17,7 +17,7 @@ from fairspark.model.names import join
 from fairspark.model.plan import ScanPlan
 from fairspark.model.values import MISSING
 from fairspark.proxy.features import Feature
-from fairspark.proxy.request import Request
+from fairspark.proxy.search import Search
 
 MAX_GROUPS = 200
 _FEW_ROWS, _NOTABLE_SHARE = 20, 0.02
@@ -54,15 +54,15 @@ class Sample:
         return divide(self.rows, self.sampled, 0.0)
 
 
-def draw(table: Table, request: Request) -> Sample:
-    request.validate_for(table.engine.columns)
-    source = table.engine.grouped(table.marked(ScanPlan(request.spec)), request.feature_inputs)
+def draw(table: Table, search: Search) -> Sample:
+    search.validate_for(table)
+    source = table.engine.grouped(table.marked(ScanPlan(search.spec)), search.feature_inputs)
     members = source.members
     is_named = np.array([MISSING not in name for name in members.names], bool)
     groups = [join(name) for name in members.names if MISSING not in name]
     if len(groups) > MAX_GROUPS:
         raise LimitError(
-            f"{request.spec.attributes[0]!r} has {len(groups):,} groups, over the limit of {MAX_GROUPS} for "
+            f"{search.spec.attributes[0]!r} has {len(groups):,} groups, over the limit of {MAX_GROUPS} for "
             "proxies. Merge some of them. A numeric attribute can be cut up with `bands`."
         )
     rows, without_group = members.rows[is_named], int(members.rows[~is_named].sum())
@@ -70,13 +70,13 @@ def draw(table: Table, request: Request) -> Sample:
         return Sample(groups, rows, without_group, np.empty(0, int), np.empty(0, int), [], {}, [])
 
     chances = np.zeros(len(is_named))
-    chances[is_named] = np.minimum(_most_of_a_group(rows, request.most_rows) / rows, 1.0)
+    chances[is_named] = np.minimum(_most_of_a_group(rows, search.most_rows) / rows, 1.0)
     numbers = np.where(is_named, np.cumsum(is_named) - 1, -1)
-    drawn, columns = source.sample(chances, request.seed_for("sample"))
+    drawn, columns = source.sample(chances, search.seed_for("sample"))
     group = numbers[drawn]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        features = list(pool.map(Feature.of, request.feature_inputs, columns))
-    fold = _folds(group, request.seed_for("folds"))
+        features = list(pool.map(Feature.of, search.feature_inputs, columns))
+    fold = _folds(group, search.seed_for("folds"))
     is_sampled, known = len(group) < rows.sum(), np.flatnonzero(fold != TESTING)
     sparse = [n for n, each in enumerate(features) if is_sampled and _needs_all_rows(each, group, known)]
     unsampled = _count_unsampled(source, numbers, group, {place: features[place] for place in sparse})

@@ -44,6 +44,15 @@ def as_category(of: Input, column: pa.Array) -> pa.Array:
     return column.cast(pa.string()) if pa.types.is_null(kind) else column
 
 
+def require_single_values(of: Input, kind: pa.DataType) -> None:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    if getattr(kind, "extension_name", "") not in _PANDAS_TYPES and pa.types.is_nested(
+        getattr(kind, "storage_type", kind)
+    ):
+        raise wrong_type(of, str(kind))
+
+
 def _named(column: pd.api.extensions.ExtensionArray) -> pa.Array:
     """Under the names that pandas shows. Those of intervals, periods and durations sort as they should."""
     codes, values = pd.factorize(column)

@@ -6,7 +6,7 @@ from importlib import import_module
 from fairspark.errors import ConfigError, InputError, suggest
 from fairspark.model.marks import SKIPPED
 from fairspark.sources.listing import LISTING_OPTIONS, Listing
-from fairspark.sources.parts import ArrowRows, ColumnPath, File, FilePart, Request, folded, reading
+from fairspark.sources.parts import ArrowRows, ColumnPath, File, FilePart, ReadRequest, folded, reading
 
 _OPTIONS_BY_FORMAT = {
     "csv": {"sep", "encoding", "decimal", "columns"},
@@ -35,7 +35,7 @@ def open_files(
     reader = import_module(f"fairspark.sources.readers.{listing.format}_files")
     in_folders = listing.partition_columns
     names = frozenset(folded(expected)) - set(folded(in_folders))
-    request = Request(names, settings, tuple(column_names))
+    request = ReadRequest(names, settings, tuple(column_names))
     columns: list[ColumnPath] = []
     seen: set[ColumnPath] = set()
 

@@ -65,7 +65,8 @@ def list_files(
             raise InputError(f"No file or folder matches {path!r}. Check the path.")
         paths = [each for each in paths if fnmatchcase(_name(each), settings.get("pathglobfilter", "*"))]
         is_local = isinstance(storage, LocalStorage)
-        table = managed_table(storage, root, paths)
+        targets = [os.path.realpath(each) for each in paths if is_local and os.path.islink(each)]
+        table = managed_table(storage, root, [*paths, *targets])
         is_stream_output = table == (root, STREAM_OUTPUT) and root in (path.rstrip("/"), local)
         if table and not is_stream_output:
             raise table.refusal()
@@ -79,6 +80,19 @@ def list_files(
         _require_one_layout(files)
         kind = SUFFIXES[format.lower()] if format else _one_format(paths, is_local)
     return Listing(root, kind, files, is_local, is_stream_output)
+
+
+def would_list(path: str, options: Mapping[str, str], file: str | os.PathLike[str]) -> bool:
+    """Whether a file on this machine is one that the path stands for, or would be once it is written."""
+    if (local := _local_path(path)) is None:
+        return False
+    root, patterns = _split(local, is_local=True)
+    target, top = Path(file).resolve(), Path(root).resolve()
+    if not target.is_relative_to(top):
+        return False
+    below = target.relative_to(top).parts
+    name_filter = {name.lower(): value for name, value in options.items()}.get("pathglobfilter", "*")
+    return fnmatchcase(target.name, name_filter) and any(_is_listed(below, each) for each in patterns)
 
 
 def is_uri(path: str) -> bool:
@@ -105,24 +119,35 @@ def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _matches(storage: Storage, path: str) -> tuple[str, list[str] | None]:
-    """The part of a path before any pattern, and its data files in order. None if nothing is there."""
-    names, is_local = path.split("/"), isinstance(storage, LocalStorage)
+def _split(path: str, is_local: bool) -> tuple[str, list[list[str]]]:
+    """The part of a path before any pattern, and the names of each pattern that the rest stands for."""
+    names = path.split("/")
     depth = len(list(takewhile(lambda name: not (glob.has_magic(name) or "{" in name), names)))
     # A bracket in the name of a real folder is no pattern.
     while is_local and depth < len(names) and os.path.lexists("/".join(names[: depth + 1])):
         depth += 1
-    root, patterns = "/".join(names[:depth]) or "/", _without_braces("/".join(names[depth:]))
+    patterns = _without_braces("/".join(names[depth:]))
+    return "/".join(names[:depth]) or "/", [each.split("/") if each else [] for each in patterns]
+
+
+def _matches(storage: Storage, path: str) -> tuple[str, list[str] | None]:
+    """The part of a path before any pattern, and its data files in order. None if nothing is there."""
+    is_local = isinstance(storage, LocalStorage)
+    root, patterns = _split(path, is_local)
     if is_local and not os.path.lexists(root):
         return root, None
-    found = set()
-    for pattern in (each.split("/") if each else [] for each in patterns):
-        for file in storage.files(root, pattern):
-            below = [name for name in file[len(root) :].split("/") if name]
-            if _is_matched(below, pattern) and not any(map(is_hidden, below)):
-                found.add(file)
-    is_there = found or (is_local and depth == len(names))
+    found = {
+        file
+        for pattern in patterns
+        for file in storage.files(root, pattern)
+        if _is_listed([name for name in file[len(root) :].split("/") if name], pattern)
+    }
+    is_there = found or (is_local and patterns == [[]])
     return root, sorted(found) if is_there else None
+
+
+def _is_listed(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    return _is_matched(names, pattern) and not any(map(is_hidden, names))
 
 
 def _without_braces(pattern: str) -> list[str]:

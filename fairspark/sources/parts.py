@@ -33,7 +33,7 @@ class SkippedRows(NamedTuple):
     reason: Skipped
 
 
-class Request(NamedTuple):
+class ReadRequest(NamedTuple):
     """What a reader is told: the folded names that the user asked for, the options, and any given header."""
 
     expected: frozenset[str]

@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 TEXT_TYPES = (T.StringType, T.CharType, T.VarcharType)
+TIME_TYPES = (T.DateType, T.TimestampType, T.TimestampNTZType)
 
 
 def quoted(*path: str) -> str:

@@ -52,3 +52,36 @@ def test_unlike_bands_and_segments_do_not_get_in_each_others_way(loans):
     assert [details(each)["groups"] for each in together] == [
         details(only(loans, each))["groups"] for each in suite
     ]
+
+
+def shown_sizes(sizes, *namings):
+    table = pd.DataFrame({"r": list(sizes), "n": list(sizes.values()), "d": 1})
+    settings = {"groups": "r", "decision": "d", "weight": "n", "weight_kind": "frequency"}
+    suite = [fx.ExpectTableToSatisfyIndependence(**settings, **each, max_difference=0.1) for each in namings]
+    return [
+        {row["group"]: row["total"] for row in details(each)["groups"] if row["total"]}
+        for each in fx.validate(table, suite).results
+    ]
+
+
+def merged(*groups):
+    return {"merge_groups": {"r": {"both": groups}}}
+
+
+@pytest.mark.parametrize(
+    "namings",
+    [
+        ({}, merged("C", "X")),
+        (merged("C", "X"), {}),
+        (merged("C", "X"), merged("B", "X")),
+        ({}, {"missing_values": {"r": ["C", "X"]}}),
+    ],
+)
+def test_two_namings_of_a_column_cannot_be_subtracted(namings):
+    first, second = shown_sizes({"A": 100, "B": 200, "C": 400, "X": 3}, *namings)
+    assert first
+    assert second == {}
+
+
+def test_merged_groups_show_beside_those_that_they_are_sums_of():
+    assert shown_sizes({"A": 100, "B": 200, "C": 400}, {}, merged("B", "C"))[1] == {"A": 100, "both": 600}

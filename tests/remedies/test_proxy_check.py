@@ -1,5 +1,7 @@
 """A proxy limit among an audit's checks."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import fairspark as fs
@@ -46,3 +48,24 @@ def test_a_config_can_name_it(tmp_path, capsys):
     errors = capsys.readouterr().err
     assert "Did you mean 'height'" in errors
     assert "a proxy check needs rows" in errors
+
+
+def test_weights_are_not_ignored():
+    with pytest.raises(fs.ConfigError, match="cannot use `weight`"):
+        fs.audit(TABLE, groups="sex", decision="d", weight="age", weight_kind="frequency", checks=CHECK)
+
+
+def test_validate_refuses_a_list_as_a_feature(tmp_path, capsys):
+    TABLE.assign(tags=[[1]] * len(TABLE)).to_parquet(source := tmp_path / "t.parquet")
+    checks = [{"criterion": "proxy", "features": "tags", "max_auc": 0.7}]
+    assert exit_code("validate", config_file(tmp_path, {"path": source}, checks=checks)) == 2
+    assert "must hold single values" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y", "%m/%d/%Y", "%b %d, %Y"])
+def test_a_date_reveals_as_much_however_it_is_written(tmp_path, form):
+    born = pd.Series(pd.date_range("1950-01-01", periods=2000, freq="9D"))
+    table = pd.DataFrame({"age": np.where(born < "1975-06-15", "older", "younger"), "born": born})
+    table.assign(born=born.dt.strftime(form)).to_csv(file := tmp_path / "t.csv", index=False)
+    typed, written = (fs.proxies(data, group="age", features="born").features() for data in (table, file))
+    assert written.auc[0] == typed.auc[0] > 0.99

@@ -6,6 +6,7 @@ import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
+import fairspark as fs
 from fairspark.errors import InputError
 from fairspark.sources.listing import list_files
 
@@ -92,3 +93,11 @@ def test_a_csv_file_loads_no_other_reader(tmp_path):
     )
     heavy = {"pyarrow.dataset", "pyarrow.parquet", "pyarrow.orc", "python_calamine", "pyspark"}
     assert not heavy & set(loaded.split())
+
+
+def test_a_link_to_one_file_of_a_delta_table_is_refused(tmp_path):
+    (tmp_path / "table" / "_delta_log").mkdir(parents=True)
+    (tmp_path / "table" / "a.csv").write_text("g,d\nA,1\n")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "table" / "a.csv")
+    with pytest.raises(fs.InputError, match="is a Delta table"):
+        fs.scan(tmp_path / "link.csv", groups="g", decision="d")

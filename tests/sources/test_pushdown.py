@@ -39,4 +39,4 @@ def test_other_row_groups_are_not_read(spark, tmp_path, kind, by):
     read, kept = rows_read(open_source(source, [Input("g", "group")], dating=dating))
     assert kept == ROWS
     # Text may be a moment in another zone, so two days on either side are read too.
-    assert read == (5 * ROWS if (kind, by) == ("text", "period") else ROWS)
+    assert read == (5 * ROWS if kind == "text" else ROWS)

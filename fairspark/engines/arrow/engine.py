@@ -14,6 +14,7 @@ from fairspark.engines.members import Members
 from fairspark.engines.protocol import GroupedRows, Progress, RandomisedThresholds
 from fairspark.errors import attempt
 from fairspark.model.plan import Input, ScanPlan
+from fairspark.sources.arrow_columns import require_single_values
 from fairspark.sources.parts import ArrowRows, Wanted
 
 _MAX_THREADS = 8
@@ -25,12 +26,14 @@ class ArrowEngine:
         self._rows, self._progress = rows, progress or (lambda _: None)
         self.columns, self.route = rows.columns, "the Arrow engine"
 
-    def validate(self, plan: ScanPlan) -> None:
-        wanted, checked = wanted_columns(plan.inputs, self.columns), set()
+    def validate(self, plan: ScanPlan, features: Sequence[Input] = ()) -> None:
+        wanted, checked = wanted_columns([*plan.inputs, *features], self.columns), set()
         for part in self._rows.parts:
             batch = part.read_none(wanted)
             if (types := tuple(array.type for array in batch)) not in checked:
                 apply_plan(plan, batch)
+                for feature, kind in zip(features, types[len(plan.inputs) :], strict=True):
+                    require_single_values(feature, kind)
                 checked.add(types)
 
     def count(self, plans: Sequence[ScanPlan]) -> list[Counted]:

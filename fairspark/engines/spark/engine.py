@@ -9,7 +9,7 @@ from fairspark.engines.protocol import GroupedRows, RandomisedThresholds
 from fairspark.engines.spark.columns import select
 from fairspark.engines.spark.counting import count_frame
 from fairspark.engines.spark.deciding import with_decisions
-from fairspark.engines.spark.members import SparkGroupedRows
+from fairspark.engines.spark.members import SparkGroupedRows, feature_columns
 from fairspark.errors import InputError
 from fairspark.model.plan import Input, ScanPlan
 from fairspark.sources.parts import ColumnPath
@@ -25,8 +25,9 @@ class SparkEngine:
         self._frame, self.route = frame, "one Spark aggregation"
         self.columns: Sequence[ColumnPath] = paths_of(frame.schema)
 
-    def validate(self, plan: ScanPlan) -> None:
+    def validate(self, plan: ScanPlan, features: Sequence[Input] = ()) -> None:
         select(self._frame.schema, plan)
+        feature_columns(self._frame.schema, features)
 
     def count(self, plans: Sequence[ScanPlan]) -> list[Counted]:
         return count_frame(self._frame, plans)

@@ -68,14 +68,18 @@ class SparkMembers:
         return f"try_element_at(map_from_arrays({array_literal(self._hashes)}, {values}), member)"
 
 
+def feature_columns(schema: T.StructType, features: Sequence[Input]) -> list[Column]:
+    types, columns = dict(leaves(schema)), []
+    for place, (feature, path) in enumerate(find_columns(features, paths_of(schema)).items()):
+        if not isinstance(types[path], T.AtomicType | T.NullType):
+            raise wrong_type(feature, types[path].simpleString())
+        columns.append(column_at(schema, path).alias(f"feature{place}"))
+    return columns
+
+
 class SparkGroupedRows:
     def __init__(self, source: DataFrame, plan: ScanPlan, features: Sequence[Input]) -> None:
-        schema, columns = source.schema, []
-        types = dict(leaves(schema))
-        for place, (feature, path) in enumerate(find_columns(features, paths_of(schema)).items()):
-            if not isinstance(types[path], T.AtomicType | T.NullType):
-                raise wrong_type(feature, types[path].simpleString())
-            columns.append(column_at(schema, path).alias(f"feature{place}"))
+        columns = feature_columns(source.schema, features)
         self._found = SparkMembers(source, plan, columns)
         self.members = self._found.members
         self._features = [f"feature{place}" for place in range(len(columns))]

@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from fairspark.errors import InputError
 from fairspark.model.marks import Skipped
-from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, Request, SkippedRows, Wanted
+from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, ReadRequest, SkippedRows, Wanted
 from fairspark.sources.readers.grid import (
     PADDING,
     TOP_ROWS,
@@ -127,7 +127,7 @@ class CsvFile(GridPart):
         return (len(values[positions[0]]), arrays), reader.line
 
 
-def open_file(file: File, request: Request) -> tuple[list[ColumnPath], list[FilePart]]:
+def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
     path, expected, options = file.path, request.expected, request.options
     encoding = encoding_of(file, options)
     with open_text(path, encoding) as text:

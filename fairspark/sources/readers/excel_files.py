@@ -15,7 +15,7 @@ from fairspark.sources.parts import (
     ColumnPath,
     File,
     FilePart,
-    Request,
+    ReadRequest,
     SkippedRows,
     Wanted,
     folded,
@@ -60,7 +60,7 @@ class Sheet(GridPart):
         yield from self._skipped(skipped)
 
 
-def open_file(file: File, request: Request) -> tuple[list[ColumnPath], list[FilePart]]:
+def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
     expected = request.expected
     with reading(file.path, CalamineError):
         workbook = _workbook(file.path)

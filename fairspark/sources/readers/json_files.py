@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from fairspark.errors import InputError
-from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, Request, Wanted, folded, places_of
+from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, ReadRequest, Wanted, folded, places_of
 from fairspark.sources.readers.numbers import Numbers, cell_text
 from fairspark.sources.readers.text import LONGEST_LINE, SAMPLE, blocks, encoding_of, open_text
 from fairspark.sources.readers.typed import ML_VECTOR, select
@@ -81,7 +81,7 @@ class JsonFile(FilePart):
         )
 
 
-def open_file(file: File, request: Request) -> tuple[list[ColumnPath], list[FilePart]]:
+def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
     encoding, expected = encoding_of(file, request.options), request.expected
     kinds: dict[ColumnPath, type] = {}
     for line, block in _blocks(file.path, encoding, SAMPLE):

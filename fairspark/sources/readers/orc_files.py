@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyarrow import dataset, fs
 
 from fairspark.sources.managed import HIVE_TABLE, ManagedTable
-from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, Request, Wanted
+from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, ReadRequest, Wanted
 from fairspark.sources.readers.typed import TypedPart, leaves, select
 
 _BATCH_ROWS = 1 << 16  # ORC does not tell how large its values are, so a batch is kept short.
@@ -23,7 +23,7 @@ class OrcFile(TypedPart):
             yield select(batch, stored)
 
 
-def open_file(file: File, request: Request) -> tuple[list[ColumnPath], list[FilePart]]:
+def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
     schema = _fragment(file).physical_schema
     if schema.names == _HIVE_TRANSACTION:
         raise ManagedTable(file.path, f"a part of {HIVE_TABLE}").refusal()

@@ -7,7 +7,7 @@ import pandas.core.arrays.arrow.extension_types  # noqa: F401 (Or periods would 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fairspark.sources.parts import BATCH_BYTES, Batch, ColumnPath, File, FilePart, Request, Wanted
+from fairspark.sources.parts import BATCH_BYTES, Batch, ColumnPath, File, FilePart, ReadRequest, Wanted
 from fairspark.sources.readers.typed import TypedPart, leaves, select
 
 BATCH_ROWS = 1 << 20
@@ -70,7 +70,7 @@ class RowGroups(TypedPart):
         return max(1, min(BATCH_ROWS, rows * BATCH_BYTES // (size or 1)))
 
 
-def open_file(file: File, request: Request) -> tuple[list[ColumnPath], list[FilePart]]:
+def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
     with pa.OSFile(file.path) as stream:
         footer = pq.ParquetFile(stream)
         metadata, schema = footer.metadata, footer.schema_arrow.remove_metadata()

@@ -14,13 +14,13 @@ from fairspark.model.marks import PERIOD, SKIPPED, Skipped
 from fairspark.model.periods import MOMENT, ZONED_MOMENT, is_day, require_days, require_numbers
 from fairspark.sources.columns import find_column, wrong_type
 from fairspark.sources.dating import Dating
-from fairspark.spark.columns import TEXT_TYPES, is_whole, leaves, quoted
+from fairspark.sources.spark.text_values import MOMENT_REWRITES
+from fairspark.spark.columns import TEXT_TYPES, TIME_TYPES, is_whole, leaves, quoted
 
 # Spark 3 cannot tell the two kinds of a database's timestamp apart.
 MAY_LACK_ZONE = "fairspark.may_lack_zone"
 
 _DAY = timedelta(days=1)
-_DATED_TYPES = (T.DateType, T.TimestampType, T.TimestampNTZType)
 
 
 def apply(dating: Dating, frame: DataFrame) -> DataFrame:
@@ -33,7 +33,7 @@ def apply(dating: Dating, frame: DataFrame) -> DataFrame:
             f"Spark 3 cannot tell whether period column {name!r} has a time zone in the database. "
             "Set the option `preferTimestampNTZ`: false if it has one, and true if not."
         )
-    if not (_is_text(kind) or is_whole(kind) or isinstance(kind, _DATED_TYPES)):
+    if not (_is_text(kind) or is_whole(kind) or isinstance(kind, TIME_TYPES)):
         raise wrong_type(dating.input, kind.simpleString())
     period = _period(column, kind, time_zone)
     if dating.chosen is not None:
@@ -75,9 +75,9 @@ def _period(column: Column, kind: T.DataType, time_zone: str) -> Column:
 
 
 def _with_seconds(moment: Column) -> Column:
-    """Spark reads an offset only after seconds."""
-    moment = F.regexp_replace(F.regexp_replace(moment, " ?(UTC|GMT)$", "Z"), " ([Z+-])", "$1")
-    return F.regexp_replace(moment, r"^(.{16})(?=[Z+-])", "$1:00")
+    for pattern, replacement in MOMENT_REWRITES:
+        moment = F.regexp_replace(moment, pattern, replacement)
+    return moment
 
 
 def _day_of(instant: Column, time_zone: str) -> Column:

@@ -33,9 +33,14 @@ _PARTITION = re.compile(r"[^=]+=.+")
 
 
 def read_files(
-    session: SparkSession, listing: Listing, relation: Relation, used: Sequence[Input], rows: ArrowRows | None
+    session: SparkSession,
+    listing: Listing,
+    relation: Relation,
+    used: Sequence[Input],
+    rows: ArrowRows | None,
+    is_whole: bool,
 ) -> DataFrame:
-    """`rows` are the same files as the Arrow readers see them, where those can."""
+    """`rows` are the same files as the Arrow readers see them. `is_whole` keeps the unused columns too."""
     if listing.format == "excel":
         raise InputError(f"Spark cannot read the workbook {relation.path}. Give its path on this machine.")
     if hidden := [file.path for file in listing.files if is_hidden(file.path.rpartition("/")[2])]:
@@ -56,7 +61,7 @@ def read_files(
         _load(session, listing, files, layout or _typed_layout(session, listing, files[:1], options, []))
         for files in alike.values()
     ]
-    return frames[0] if len(frames) == 1 else _stacked(frames, used)
+    return frames[0] if len(frames) == 1 else _stacked(frames, [] if is_whole else used)
 
 
 def _types_by_file(rows: ArrowRows, used: Sequence[Input]) -> dict[str, tuple[str, ...]]:

@@ -64,6 +64,7 @@ def _comparable(*sides: tuple[Column, T.DataType]) -> tuple[Column, ...]:
         text = column.cast("string")
         if isinstance(kind, T.FractionalType):  # Whole numbers, as pandas keeps them beside nulls.
             text = F.when(column % 1 == 0, column.cast("decimal(38,0)").cast("string")).otherwise(text)
-        return F.when(F.trim(text) != "", F.trim(text))
+        text = F.regexp_replace(F.trim(text), r"^(-?(0|[1-9]\d*))\.0+$", "$1")  # And writes them.
+        return F.when(text != "", text)
 
     return tuple(as_text(*side) for side in sides)

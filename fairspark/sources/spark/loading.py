@@ -101,7 +101,7 @@ def _as_text(column: Input, array: pa.Array) -> pa.Array:
     if column.role in ("group", "segment") and pa.types.is_timestamp(array.type):
         coded = array.dictionary_encode()
         array = pa.array(as_texts(coded.dictionary), pa.string()).take(coded.indices)
-    texts = array.cast(pa.string())
+    texts = pc.utf8_trim_whitespace(array.cast(pa.string()))  # As in `39, Female`.
     return pc.if_else(pc.equal(texts, ""), None, texts)
 
 

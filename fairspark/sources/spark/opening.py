@@ -78,7 +78,7 @@ def _read(
             every = [Input(".".join(path), "where") for path in rows.columns] if is_whole else []
             return load_on_driver(session, rows, [*used, *every], relation.where), {}
     with readable_errors(f"open {relation.path}"):
-        frame = read_files(session, listing, relation, [] if is_whole else used, rows)
+        frame = read_files(session, listing, relation, used, rows, is_whole)
     instants = [each for each in inputs if each.role in ("group", "segment")]
     return filtered(frame, relation.where), _zones(frame, instants, rows)
 

@@ -1,22 +1,21 @@
 """What a search for proxies asks for."""
 
 import hashlib
-from collections.abc import Sequence
 
 from pydantic import Field
 
+from fairspark.engines.table import Table
 from fairspark.errors import ConfigError
 from fairspark.model.plan import Input, ScanPlan
 from fairspark.model.settings import Merges, MissingValues, Names, Settings
 from fairspark.model.spec import GroupSpec
 from fairspark.sources.columns import find_columns
-from fairspark.sources.parts import ColumnPath
 
 MAX_FEATURES = 1_000
 _USUAL_ROWS, _USUAL_VALUES = 100_000, 20_000_000
 
 
-class Request(Settings):
+class Search(Settings):
     group: Names = Field(min_length=1)
     features: Names = Field(min_length=1, max_length=MAX_FEATURES)
     bands: dict[str, tuple[float, ...]] = Field(default_factory=dict)
@@ -28,7 +27,7 @@ class Request(Settings):
     seed: int = Field(0, description="Of the sample and the held-out rows.")
 
     @classmethod
-    def of(cls, spec: GroupSpec, group: Names, features: Names) -> "Request":
+    def of(cls, spec: GroupSpec, group: Names, features: Names) -> "Search":
         """For one of a spec's attributes, whose groups keep their names."""
         return cls(
             group=group,
@@ -61,7 +60,8 @@ class Request(Settings):
         """Scrambled, as a table made or split with the plain seed would draw the very same numbers."""
         return int(hashlib.sha256(f"{purpose}:{self.seed}".encode()).hexdigest()[:8], 16)
 
-    def validate_for(self, available: Sequence[ColumnPath]) -> None:
+    def validate_for(self, table: Table) -> None:
+        available = table.engine.columns
         taken = set(find_columns(ScanPlan(self.spec).inputs, available).values())
         protected, paths = set(taken), find_columns(self.feature_inputs, available)
         for feature in self.feature_inputs:
@@ -69,3 +69,4 @@ class Request(Settings):
                 fault = "is the group itself" if paths[feature] in protected else "is listed twice"
                 raise ConfigError(f"feature {feature.name!r} {fault}. Take it out of `features`.")
             taken.add(paths[feature])
+        table.engine.validate(table.marked(ScanPlan(self.spec)), self.feature_inputs)

@@ -7,6 +7,8 @@ BENCHMARKS ?= headline interfaces gx_suite store proxies wide scale
 
 export SPARK_LOCAL_IP ?= 127.0.0.1
 export GX_ANALYTICS_ENABLED ?= false
+# Where Python may not write bytecode, each process that a test starts would compile every library anew.
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: demo test lint test-wheel test-lowest test-pyspark bench simulate constraints
 

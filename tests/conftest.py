@@ -16,6 +16,12 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
+def need(is_there, remedy):
+    """Skips a test that lacks a program, except in CI, which installs them all."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(remedy)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in getattr(item, "fixturenames", ()):

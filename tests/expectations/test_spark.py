@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import great_expectations.expectations as gxe
 import pyspark
@@ -17,7 +18,7 @@ from pyspark.sql import functions as F
 import fairspark as fs
 import fairspark.expectations as fx
 from fairspark.expectations.outcome import cause_of
-from tests.conftest import QUICK_JVM, ROOT
+from tests.conftest import QUICK_JVM, ROOT, need
 from tests.expectations.cases import COLUMNS, details, failing, passing
 
 ROWS = 2_000
@@ -147,9 +148,7 @@ print(json.dumps([[each.success, each.result.get("observed_value")] for each in 
 
 @pytest.fixture
 def connect_url(tmp_path):
-    if pyspark.__version__ < "4":
-        pytest.skip("PySpark 3.5 does not ship the Connect server")
-    pytest.importorskip("grpc")
+    need(pyspark.__version__ >= "4" and find_spec("grpc"), "install pyspark[connect] 4 or later")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     settings = [

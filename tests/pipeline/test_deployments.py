@@ -14,7 +14,7 @@ import pyspark
 import pytest
 
 import fairspark as fs
-from tests.conftest import QUICK_JVM, ROOT
+from tests.conftest import QUICK_JVM, ROOT, need
 from tests.pipeline.gates import DAYS, STRICT, config_file, daily_table, direct
 
 pytestmark = pytest.mark.spark
@@ -123,20 +123,15 @@ def outcomes(tmp_path_factory):
     return {file.stem: json.loads(file.read_text()) for file in folder.glob("c*.json")}
 
 
-NEEDS_POSTGRES = pytest.mark.skipif(not HAS_POSTGRES, reason="install postgresql and libpostgresql-jdbc-java")
-
-
-@pytest.mark.parametrize(
-    "scenario",
-    ["two_executors", "frames_and_paths", "hive_tables", pytest.param("postgresql", marks=NEEDS_POSTGRES)],
-)
+@pytest.mark.parametrize("scenario", ["two_executors", "frames_and_paths", "hive_tables", "postgresql"])
 def test_on_a_cluster(outcomes, scenario):
+    need(HAS_POSTGRES or scenario != "postgresql", "install postgresql and libpostgresql-jdbc-java")
     assert outcomes["cluster"][scenario] == "held", outcomes["cluster"][scenario]
 
 
-@pytest.mark.skipif(not HAS_CONNECT, reason="the Connect server comes with pyspark[connect] 4 and later")
 @pytest.mark.parametrize("scenario", ["frames_and_paths", "config_runs"])
 def test_on_connect(outcomes, scenario):
+    need(HAS_CONNECT, "the Connect server comes with pyspark[connect] 4 and later")
     assert outcomes["connect"][scenario] == "held", outcomes["connect"][scenario]
 
 

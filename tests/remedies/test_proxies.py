@@ -149,8 +149,8 @@ def test_numbers_are_counted_in_full_only_where_they_are_codes(postcodes):
     table, best = postcodes
     amount = np.random.default_rng(4).normal(table.g).round(3)
     table = table.assign(zip=table.zip.str[1:].astype(int), amount=amount).sort_values("g")
-    search = Search(group="g", features=["zip", "noise", "amount"], bands={}, sample_rows=4_000, seed=0)
-    assert list(draw(Table(table, search.inputs), search).unsampled) == [0]
+    asked = Search(group="g", features=["zip", "noise", "amount"], bands={}, sample_rows=4_000, seed=0)
+    assert list(draw(Table(table, asked.inputs), asked).unsampled) == [0]
     assert alone(search(table, sample_rows=4_000))["zip"] == pytest.approx(best, abs=0.035)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import fairspark as fs
+from tests.conftest import need
 from tests.report.pages import CHECKS, SCORED, charts, words
 from tests.tables import random_table
 
@@ -29,8 +30,7 @@ NAMES = [
 @pytest.fixture
 def visit(tmp_path):
     """Opens a page from a local server, and gives its document and the paths that were asked for."""
-    if CHROMIUM is None:
-        pytest.skip("chromium is not on PATH")
+    need(CHROMIUM, "put chromium on PATH")
     served, asked = [], []
 
     class Handler(BaseHTTPRequestHandler):

@@ -39,15 +39,15 @@ test-wheel: $(BIN)/uv
 # All tests on the lowest versions that pyproject.toml allows. Those need Python 3.10 or 3.11.
 test-lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv-lowest
-	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
-	$(BIN)/uv pip install --quiet --python .venv-lowest -c .venv-lowest/lowest.txt -e ".[dev]"
+	sed -n '/^dependencies/,/^]/s/ *"\([^>]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
+	$(BIN)/uv pip install --quiet --python .venv-lowest -c .venv-lowest/lowest.txt -e ".[test]"
 	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
 
 test-pyspark: $(BIN)/uv
 	set -e; for version in $(PYSPARK_VERSIONS); do \
 		case $$version in newest) wanted="pyspark";; *) wanted="pyspark==$$version.* pandas<3 pyarrow<22";; esac; \
 		$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-pyspark; \
-		$(BIN)/uv pip install --quiet --python .venv-pyspark -e ".[dev]" $$wanted; \
+		$(BIN)/uv pip install --quiet --python .venv-pyspark -e ".[test]" $$wanted; \
 		$(BIN)/uv pip list --quiet --python .venv-pyspark | grep -i '^pyspark '; \
 		.venv-pyspark/bin/pytest --numprocesses 2 --dist loadfile -m spark; \
 	done

@@ -55,7 +55,7 @@ def any_check(random):
         (fs.AucGap, {}, differences),
     ]
     kind, fields, tolerances = choices[random.integers(len(choices))]
-    rule = random.choice(["significant"] * 4 + ["observed", "certified"])
+    rule = str(random.choice(["significant"] * 4 + ["observed", "certified"]))
     return [kind(**fields, **tolerance, rule=rule) for tolerance in tolerances]
 
 

@@ -44,6 +44,7 @@ def test_one_code_does_not_make_a_threshold_fit(low, high, threshold, stray, sta
     ("scores", "threshold", "status"),
     [
         ([0] * 14 + list(range(1, 101)), 0.5, "inconclusive"),
+        ([*range(300, 851, 5), -1, -7, -8, -9], 0.5, "inconclusive"),
         ([*np.linspace(0, 1, 100), 998, 999], 50, "inconclusive"),
         ([*range(300, 851, 5), 9998, 9999], 900, "inconclusive"),
         ([0] * 50 + [1] * 30 + [2] * 20, 0.5, "pass"),  # A count, of which one is enough.

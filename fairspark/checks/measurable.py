@@ -17,6 +17,7 @@ from fairspark.model.spec import Spec
 _FEWEST_TO_DOUBT_A_THRESHOLD = 100
 _NO_PROBABILITIES = 0.9  # The share of the positive scores that are above 1.
 _MOST_CODES, _MOST_GRADES = 3, 10
+_SMALL_LOGIT = 10
 _NEIGHBOURING_CODES = 10  # Such as 9991 and 9999, which share a bin.
 
 
@@ -39,7 +40,8 @@ def threshold_problems(whole: Panel) -> list[Problem]:
         return []
     scored, (lows, highs) = whole.scored.cells, whole.bin_edges
     # A few values below 0 are codes for no score. Many are logits, which a threshold of 0.5 may suit.
-    has_logits = (lows < np.minimum(highs, 0)).any() or np.count_nonzero(lows < 0) > _MOST_CODES
+    has_many_below = (lows < np.minimum(highs, 0)).any() or np.count_nonzero(lows < 0) > _MOST_CODES
+    has_logits = has_many_below and ((highs > 0) & (lows <= _SMALL_LOGIT)).any()
     weight, lowest = scored["weight"], scored["score_low"]
     above_one = divide(weight @ (lowest > 1), weight @ (scored["score_high"] > 0))
     if 0 < threshold < 1 and above_one > _NO_PROBABILITIES and not has_logits:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairspark.api import audit_each
 from fairspark.checks.base import Check
@@ -16,6 +16,7 @@ from fairspark.errors import FairsparkError
 from fairspark.measures.panel import Panels
 from fairspark.model.spec import Spec
 from fairspark.model.tally import Tally
+from fairspark.model.values import fold
 from fairspark.model.vocabulary import Vocabulary
 from fairspark.privacy.disclosure import Disclosure
 from fairspark.privacy.suppression import hidden_cells
@@ -56,9 +57,9 @@ class SharedSuppression:
         if any(hidden_cells(each._panels, min_group_shown) for each in (self, rival)):
             return False
         return all(
-            _is_as_it_comes(one, column) or _is_as_it_comes(other, column)
-            for one, other in product(*([audit.spec for audit in each.audits] for each in (self, rival)))
-            for column in _disputed(one, other)
+            _is_finer(one, other) or _is_finer(other, one)
+            for mine, theirs in product(self.audits, rival.audits)
+            for one, other in _disputed(mine.spec, theirs.spec)
         )
 
     @cached_property
@@ -86,19 +87,33 @@ class SharedSuppression:
         return Tally.merge(parts)
 
 
-def _disputed(one: Spec, other: Spec) -> list[str]:
-    """The columns that the two cut into other groups."""
+class _Naming(NamedTuple):
+    """How a spec cuts one column into groups."""
 
-    def naming(spec: Spec, column: str) -> tuple[object, ...]:
+    spelling: str
+    bands: object
+    merges: object
+    missing: frozenset[object]
+
+    @classmethod
+    def of(cls, spec: Spec, column: str) -> "_Naming":
         missing = spec.missing_numbers(column) if column in spec.bands else spec.missing_groups(column)
-        return spec.bands.get(column), spec.merge_groups.get(column), set(missing)
-
-    shared = set(one.categories) & set(other.categories)
-    return [column for column in shared if naming(one, column) != naming(other, column)]
+        return cls(column, spec.bands.get(column), spec.merge_groups.get(column), frozenset(missing))
 
 
-def _is_as_it_comes(spec: Spec, column: str) -> bool:
-    return not (column in spec.merge_groups or spec.missing_groups(column))
+def _disputed(one: Spec, other: Spec) -> list[tuple[_Naming, _Naming]]:
+    """For each column that the two spell or cut in other ways."""
+    pairs = (
+        (_Naming.of(one, mine), _Naming.of(other, theirs))
+        for mine, theirs in product(one.categories, other.categories)
+        if fold(mine.replace("`", "")) == fold(theirs.replace("`", ""))
+    )
+    return [(mine, theirs) for mine, theirs in pairs if mine != theirs]
+
+
+def _is_finer(one: _Naming, other: _Naming) -> bool:
+    """A missing number takes people out of a band, so there neither side is a sum of the other's groups."""
+    return not one.merges and (one.missing == other.missing or not (one.missing or one.bands or other.bands))
 
 
 def audit_together(

@@ -1,28 +1,52 @@
 """The places that a run or a command will write to, checked before any row is read."""
 
 import os
+import re
 from pathlib import Path
 
 from fairspark.errors import ConfigError
-from fairspark.sources.listing import would_list
+from fairspark.sources.listing import SUFFIXES, local_path, suffix_of, would_list
 from fairspark.sources.source import Source
 
 Place = str | os.PathLike[str]
 
+# How results, proxies, a policy and a page begin.
+_OUR_START = re.compile(rb'\{\s*"(status|version|format_version)": |<!DOCTYPE html>|\Z')
+
 
 def require_free(data: Source | str, *files: Place | None, store: str | None = None) -> None:
     """Refuse a place where a write would fail, or would replace or join the data. Nothing is made."""
-    given = [file for file in files if file]
-    for file in given:
-        _require_writable(file, Path(file).absolute(), is_folder=False)
-        _require_outside(data, file, Path(file))
-    kept = [Path(file).resolve() for file in given if not Path(file).exists() or Path(file).is_file()]
-    if len(set(kept)) < len(kept):
-        raise ConfigError(f"cannot write two outputs to {given[-1]}. Give each a file of its own.")
-    if store:
-        folder = Path(store).expanduser().absolute()
-        _require_writable(store, folder, is_folder=True)
-        _require_outside(data, store, folder / "runs" / "any.parquet")
+    targets = [(file, Path(file).absolute()) for file in files if file]
+    for file, target in targets:
+        _require_writable(file, target, is_folder=False)
+        _require_outside(data, file, target)
+        _require_no_data(file, target)
+    # A device such as /dev/stdout takes any number of outputs.
+    kept = {
+        number: each.resolve()
+        for number, (_, each) in enumerate(targets)
+        if each.is_file() or not each.exists()
+    }
+    folders = []
+    if store and not store.startswith("table:") and (folder := local_path(store)):
+        _require_writable(store, Path(folder), is_folder=True)
+        _require_outside(data, store, Path(folder, "runs", "any.parquet"))
+        folders = [Path(folder).resolve()]
+    for number, target in kept.items():
+        others = [*folders, *(each for other, each in kept.items() if other != number)]
+        if any(each.is_relative_to(target) for each in others):
+            raise ConfigError(f"cannot write {targets[number][0]}: another output needs that name.")
+
+
+def _require_no_data(place: Place, target: Path) -> None:
+    """It may be a file of a catalog's table, the target of a link in the source, or the config."""
+    if target.is_file() and suffix_of(target.resolve().name) in (*SUFFIXES, "yaml", "yml"):
+        with target.open("rb") as file:
+            if not _OUR_START.match(file.read(100)):
+                raise ConfigError(
+                    f"cannot write {place}: that file is no earlier output, and may be data. "
+                    "Choose another name, or delete it."
+                )
 
 
 def _require_writable(place: Place, target: Path, is_folder: bool) -> None:

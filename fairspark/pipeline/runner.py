@@ -81,8 +81,7 @@ def validate(config: Config, engine: EngineName | None = None) -> None:
 def _prepare_outputs(config: Config, period: str | None, from_store: bool) -> Store | None:
     """A report that cannot be written should not wait for a scan."""
     place = fill(config.output.store or "")
-    is_written_here = ":" not in place and not from_store
-    require_free(config.source, *_report_files(config, period), store=place if is_written_here else None)
+    require_free(config.source, *_report_files(config, period), store=None if from_store else place)
     return open_store(config) if place or from_store else None
 
 

@@ -14,6 +14,7 @@ from fairspark.model.plan import Input
 from fairspark.sources.arrow_columns import as_number
 
 RANKS = 254  # With one more for a missing value, as many as a boosted tree tells apart.
+_FEWEST_VALUES, _REPEATED_SHARE = 3, 0.02
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,16 @@ class Feature:
     @property
     def is_empty(self) -> bool:
         return self.rank is None and self.values.null_count == len(self.values)
+
+    @property
+    def is_unlearnable(self) -> bool:
+        """Next to no value, or text that hardly repeats, such as an ID or `$70,123.45`."""
+        if self.value is None:
+            return False
+        repeats = np.bincount(self.value)[np.asarray(self.values.is_valid())]
+        if repeats.sum() < _FEWEST_VALUES:
+            return True
+        return self.rank is None and bool(repeats[repeats > 1].sum() < _REPEATED_SHARE * repeats.sum())
 
     def find(self, column: pa.Array) -> Array:
         """Where `values` has each item of another piece of the column, or -1."""

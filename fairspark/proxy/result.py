@@ -43,6 +43,11 @@ class Proxies:
         self._empty = [
             name for name, each in zip(self._names, sample.features, strict=False) if each.is_empty
         ]
+        self._unlearnable = [
+            name
+            for name, each in zip(self._names, sample.features, strict=False)
+            if each.is_unlearnable and not each.is_empty
+        ]
         self._unaided = [search.features[place] for place in sample.unaided]
         unknown = Shares(*np.zeros((4, len(sample.groups))))
         self._alone, self._growth = [(unknown, np.nan)] * len(self._names), Growth([], {})
@@ -115,9 +120,16 @@ class Proxies:
             found.append(Problem(text, "blocking"))
         elif undefined:
             found.append(Problem(f"It is undefined for {listing(undefined)}.", "warning", tuple(undefined)))
+        has_no_use = len(self._empty) + len(self._unlearnable) == len(self._names)
         if self._empty:
             text = f"No sampled row has a value of {listing(self._empty)}."
-            found.append(Problem(text, "blocking" if len(self._empty) == len(self._names) else "warning"))
+            found.append(Problem(text, "blocking" if has_no_use else "warning"))
+        if self._unlearnable:
+            text = (
+                f"Nothing can be learnt from {listing(self._unlearnable)}, whose values hardly repeat. "
+                "If they are amounts, give them as plain numbers."
+            )
+            found.append(Problem(text, "blocking" if has_no_use else "warning"))
         if self._unaided:
             text = f"Too many values to count in {listing(self._unaided)}: the AUC may be higher."
             found.append(Problem(text, "warning"))

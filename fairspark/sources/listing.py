@@ -54,7 +54,7 @@ def list_files(
     settings = {name.lower(): value for name, value in (options or {}).items()}
     with reading(path):
         storage: Storage = LocalStorage()
-        root, paths = _matches(storage, local) if (local := _local_path(path)) else ("", None)
+        root, paths = _matches(storage, local) if (local := local_path(path)) else ("", None)
         if paths is None and (on_spark or is_uri(path)):
             from fairspark.sources.spark_storage import SparkStorage
             from fairspark.spark.session import get_session
@@ -73,7 +73,7 @@ def list_files(
         if not paths:
             raise InputError(f"{path} holds no data files. Names that start with '_' or '.' are skipped.")
         if base := settings.get("basepath"):
-            root = (_local_path(base) if is_local else base.rstrip("/")) or root
+            root = (local_path(base) if is_local else base.rstrip("/")) or root
         files = [
             File(each, os.path.getsize(each) if is_local else 0, _partition(root, each)) for each in paths
         ]
@@ -84,7 +84,7 @@ def list_files(
 
 def would_list(path: str, options: Mapping[str, str], file: str | os.PathLike[str]) -> bool:
     """Whether a file on this machine is one that the path stands for, or would be once it is written."""
-    if (local := _local_path(path)) is None:
+    if (local := local_path(path)) is None:
         return False
     root, patterns = _split(local, is_local=True)
     target, top = Path(file).resolve(), Path(root).resolve()
@@ -105,7 +105,7 @@ def suffix_of(path: str) -> str:
     return (os.path.splitext(stem)[1] if suffix in CODECS else suffix)[1:]
 
 
-def _local_path(path: str) -> str | None:
+def local_path(path: str) -> str | None:
     if is_uri(path):
         address = urlparse(path)
         if address.scheme != "file" or address.netloc not in ("", "localhost"):

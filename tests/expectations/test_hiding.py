@@ -57,7 +57,7 @@ def test_unlike_bands_and_segments_do_not_get_in_each_others_way(loans):
 def shown_sizes(sizes, *namings):
     table = pd.DataFrame({"r": list(sizes), "n": list(sizes.values()), "d": 1})
     settings = {"groups": "r", "decision": "d", "weight": "n", "weight_kind": "frequency"}
-    suite = [fx.ExpectTableToSatisfyIndependence(**settings, **each, max_difference=0.1) for each in namings]
+    suite = [fx.ExpectTableToSatisfyIndependence(**settings | each, max_difference=0.1) for each in namings]
     return [
         {row["group"]: row["total"] for row in details(each)["groups"] if row["total"]}
         for each in fx.validate(table, suite).results
@@ -75,6 +75,7 @@ def merged(*groups):
         (merged("C", "X"), {}),
         (merged("C", "X"), merged("B", "X")),
         ({}, {"missing_values": {"r": ["C", "X"]}}),
+        ({}, {"groups": "R", "merge_groups": {"R": {"both": ["C", "X"]}}}),
     ],
 )
 def test_two_namings_of_a_column_cannot_be_subtracted(namings):
@@ -85,3 +86,9 @@ def test_two_namings_of_a_column_cannot_be_subtracted(namings):
 
 def test_merged_groups_show_beside_those_that_they_are_sums_of():
     assert shown_sizes({"A": 100, "B": 200, "C": 400}, {}, merged("B", "C"))[1] == {"A": 100, "both": 600}
+
+
+def test_a_missing_code_cannot_be_subtracted_from_its_band():
+    bands = {"bands": {"r": [40]}}
+    sizes = {None: 50, 30: 100, 50: 200, 95: 3}
+    assert shown_sizes(sizes, bands, bands | {"missing_values": {"r": [95]}})[1] == {}

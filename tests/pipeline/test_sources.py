@@ -47,7 +47,9 @@ def test_a_backfill_of_a_query_reads_each_row_once(spark, to_spark):
     assert list(fs.Store("store").periods("gate").rows) == list(TABLE.groupby("day").size())
 
 
-@pytest.mark.parametrize("form", ["instants", "spark's instants", "clock", "text", "padded", "numbers"])
+@pytest.mark.parametrize(
+    "form", ["instants", "spark's instants", "spark's ORC", "clock", "text", "padded", "numbers"]
+)
 def test_a_day_is_the_same_on_every_route(spark, to_spark, tmp_path, form):
     # Clocks go forward in New York on the 14th.
     moments = pd.Series(pd.date_range("2027-03-13 22:00", periods=40, freq="h", tz="UTC"))
@@ -61,6 +63,8 @@ def test_a_day_is_the_same_on_every_route(spark, to_spark, tmp_path, form):
     table = TABLE[:40].assign(at=values.get(form, moments).mask(moments.index == 0))
     if form == "spark's instants":
         to_spark(table).write.parquet(str(tmp_path / "rows"))
+    elif form == "spark's ORC":
+        to_spark(table).write.orc(str(tmp_path / "rows"))
     else:
         table.to_parquet("rows", coerce_timestamps="us")
     expected = direct(table[local.dt.day == 14], spec=fs.Spec(**SMALL))

@@ -69,3 +69,11 @@ def test_a_date_reveals_as_much_however_it_is_written(tmp_path, form):
     table.assign(born=born.dt.strftime(form)).to_csv(file := tmp_path / "t.csv", index=False)
     typed, written = (fs.proxies(data, group="age", features="born").features() for data in (table, file))
     assert written.auc[0] == typed.auc[0] > 0.99
+
+
+@pytest.mark.parametrize(("features", "status"), [(["income"], "inconclusive"), (["income", "age"], "warn")])
+def test_text_that_never_repeats_is_no_evidence(features, status):
+    table = TABLE.assign(income=[f"${height * 50_000:,.2f}" for height in TABLE.height])
+    assert (
+        fs.audit(table, groups="sex", decision="d", checks=CHECK.replace(features=features)).status == status
+    )

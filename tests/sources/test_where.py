@@ -17,6 +17,7 @@ TYPED = pd.DataFrame(
         "id": 1234567890123456700 + np.arange(ROWS),
         "code": [f"{number % 12:03}" for number in range(ROWS)],
         "sex": ["Female", "Male", "Male"] * (ROWS // 3),
+        "debt": np.where(np.arange(ROWS) % 7 == 0, np.nan, np.arange(ROWS) / 8),
         "at": MOMENTS.mask(MOMENTS.index == 5),
         "day": MOMENTS.dt.normalize(),
     }
@@ -29,6 +30,8 @@ def folder(spark, tmp_path_factory):
     TYPED.to_parquet(folder / "typed.parquet", coerce_timestamps="us")
     written = TYPED.assign(
         sex=" " + TYPED.sex,
+        debt=TYPED.debt.astype(object).fillna("NA"),
+        clock=MOMENTS.dt.hour.astype(str) + ":30",
         at=TYPED["at"].dt.strftime("%Y-%m-%dT%H:%M").fillna("NULL"),
         day=TYPED.day.dt.strftime("%Y-%m-%dT00:00:00.000"),
         local=TYPED.day.dt.strftime("%m/%d/%Y"),
@@ -50,7 +53,13 @@ def kept(path, where):
         "greatest(age, month) >= 10 AND least(age, month) < 5",
         "age > (SELECT 17)",
         "code = '007' OR int(code) > 9",
-        "sex <> 'Male'",
+        "sex <> 'Male' AND sex < 'G'",
+        "greatest(age, month) = age AND age > month",
+        "age / month > 1 AND age - month < 12",
+        "debt IS NULL OR debt < 2",
+        "coalesce(debt, age) < 5 AND debt IS NOT NULL OR coalesce(debt, age) > 25",
+        "if(sex = 'Male', debt, 0) > 1 AND CASE month WHEN 2 THEN debt ELSE age END < 20",
+        "at IS NULL OR at > '2027-01-04' AND at > day",
         "CAST(id AS DECIMAL(38)) % 2 = 1 AND id <> '1234567890123456701'",
         "at < '2027-01-02 12:00:00' AND at > '2027-01-01 02:00'",
         "NOT at >= '2027-01-03' OR at = TIMESTAMP '2027-01-04 03:00:00'",
@@ -75,12 +84,23 @@ def test_an_offset_counts_and_a_time_without_one_is_in_the_sessions_zone(spark, 
     ("where", "message"),
     [
         ("id NOT IN (1234567890123456701)", "too long to compare exactly"),
-        ("local >= '2027-01-02'", "with a date, but it holds '01/0./2027'"),
+        ("local >= '2027-01-02'", "cannot compare '01/0./2027' in column 'local' with '2027-01-02'"),
+        ("local >= '01/02/2027'", "not year first"),
+        ("day >= '02/01/2027'", "not written alike"),
+        ("day <> '02/01/2027'", "not written alike"),
+        ("day < '2027-1-3'", "not written alike"),
+        ("day >= '20270103'", "not written alike"),
+        ("clock >= '12:00'", "not written alike"),
+        ("day >= '2027-01-02 10:00 Mars'", "cannot read '2027-01-02 10:00 Mars' as a time"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(folder, where, message):
     with pytest.raises(fs.InputError, match=message):
         fs.scan(fs.Source(path=folder / "text.csv", where=where), groups="sex", score="age")
+
+
+def test_a_word_can_be_made_null_first(folder):
+    assert kept(folder / "text.csv", "nullif(replace(debt, 'NA', 'gone'), 'gone') < 0.3") == [1, 2]
 
 
 def test_a_code_keeps_its_spelling_beside_a_comparison_with_a_number(folder):
@@ -100,3 +120,15 @@ def test_a_key_that_pandas_wrote_as_a_float_still_joins(spark, tmp_path):
     TYPED[["row", "sex"]].astype({"row": float}).to_csv(people := tmp_path / "people.csv", index=False)
     source = fs.Source(path=rows, join={"path": people, "on": "row"})
     assert fs.scan(source, groups="sex", score="age") == fs.scan(TYPED, groups="sex", score="age")
+
+
+def test_a_float_key_that_has_lost_its_last_digits_is_refused(spark, tmp_path):
+    TYPED[["id", "age"]].to_parquet(rows := tmp_path / "rows.parquet")
+    TYPED[["id", "sex"]][:1].astype({"id": float}).to_parquet(people := tmp_path / "people.parquet")
+    with pytest.raises(fs.InputError, match="too long to be exact"):
+        fs.scan(fs.Source(path=rows, join={"path": people, "on": "id"}), groups="sex", score="age")
+
+
+def test_a_query_on_files(folder):
+    source = fs.Source(query=f"SELECT * FROM parquet.`{folder}/typed.parquet`")
+    assert fs.scan(source, groups="sex", score="age").rows == ROWS

@@ -11,6 +11,7 @@ from fairspark.model.marks import SKIPPED
 from fairspark.model.plan import Input
 from fairspark.model.values import fold
 from fairspark.sources.columns import find_column, present_columns
+from fairspark.sources.spark.text_values import FIRST_INEXACT
 from fairspark.spark.columns import leaves, paths_of, quoted
 from fairspark.spark.session import refuse
 
@@ -54,11 +55,21 @@ def _key(frame: DataFrame, name: str) -> tuple[Column, T.DataType]:
     return F.col(quoted(*path)), types[path]
 
 
+def _exact(column: Column, kind: T.DataType) -> Column:
+    if not isinstance(kind, T.DoubleType):
+        return column
+    is_rounded = (F.abs(column) >= FIRST_INEXACT) & ~F.isnan(column)
+    rounded = refuse(
+        "a join key is a float too long to be exact, so it would match other IDs. Write it as text."
+    )
+    return F.when(is_rounded, rounded).otherwise(column)
+
+
 def _comparable(*sides: tuple[Column, T.DataType]) -> tuple[Column, ...]:
     """Unlike keys meet as text: as numbers, `01` would match `1`, and long IDs each other."""
     kinds = [kind for _, kind in sides]
     if all(isinstance(kind, T.NumericType) for kind in kinds):
-        return tuple(column for column, _ in sides)
+        return tuple(_exact(*side) for side in sides)
 
     def as_text(column: Column, kind: T.DataType) -> Column:
         text = column.cast("string")

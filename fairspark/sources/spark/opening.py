@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -23,7 +22,7 @@ from fairspark.sources.spark.loading import has_pandas_types, load_on_driver, on
 from fairspark.sources.spark.sql_text import names_in, require_select, tables_in
 from fairspark.sources.spark.where import filtered
 from fairspark.spark.columns import paths_of, quoted
-from fairspark.spark.session import get_session, readable_errors
+from fairspark.spark.session import get_session, quietly, readable_errors
 
 # Without one, PostgreSQL's driver holds a whole table in memory.
 _FETCH_SIZE = "10000"
@@ -99,8 +98,8 @@ def _from_catalog_or_connector(session: SparkSession, relation: Relation) -> Dat
     if relation.query:
         require_select(relation.query)
     for table in [relation.table] if relation.table else tables_in(relation.query):
-        # Spark keeps a table's list of files. A platform that refuses this keeps none.
-        with suppress(PySparkException), readable_errors():
+        # Spark keeps a table's list of files. Where this fails, as on parquet.`path`, it keeps none.
+        with suppress(Exception), quietly():
             session.catalog.refreshTable(table)
     doing = f"open the {relation.format} source" if relation.format else "plan the query"
     with readable_errors("open the table" if relation.table else doing):

@@ -219,3 +219,16 @@ def test_too_many_cells_are_refused_and_never_cut_off(on_engine, monkeypatch):
         fs.scan(table, groups=["age", "sex"], decision="d", label="y")
     # Their cross is over the limit, but the three attributes apart are not.
     assert fs.scan(table, groups=["race", "region", "w"], decision="d", label="y").rows == 3000
+
+
+def test_limits_hold_where_the_first_rows_look_harmless(spark, monkeypatch):
+    monkeypatch.setattr("fairspark.engines.spark.keys.PEEK_FROM_BYTES", 0)
+    names = "if(id < 60000, string(id % 2), concat(id % 40, repeat('x', 500))) AS g"
+    frame = spark.range(60_400, numPartitions=1).selectExpr(names, "id % 3 = 0 AS d")
+    whole = fs.scan(frame, groups="g", decision="d")
+    monkeypatch.setattr("fairspark.engines.spark.counting._MOST_TEXT_BYTES", 100_000)
+    assert fs.scan(frame, groups="g", decision="d") == whole
+    assert len(whole.groups) == 42
+    monkeypatch.setattr("fairspark.engines.spark.counting._MOST_TEXT_BYTES", 10_000)
+    with pytest.raises(fs.LimitError, match="too many long values"):
+        fs.scan(frame, groups="g", decision="d")

@@ -72,6 +72,10 @@ def test_senseless_configs_are_refused(tmp_path, source, others, message):
         ("a: 1\npassword: hunter2\npassword: hunter2", "line 3: not valid YAML"),
         ("a: [hunter2", "not valid YAML"),
         ("a: &a [*a, *a]", "aliases"),
+        (
+            "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)),
+            "aliases",
+        ),
         ("#" * (2 << 20), "1 MB"),
     ],
     ids=["empty", "repeated key", "cut short", "endless", "huge"],

@@ -163,12 +163,13 @@ def _aggregate(frame: DataFrame, crosses: Sequence[_Cross]) -> _Cells:
         .agg(*(F.expr(f"{sql} AS `{name}`") for name, sql in aggregates.items()))
     )
     texts = [name for cross in crosses for key, name in cross.plain.items() if cross.rows.is_text(key)]
-    cells = _within_limits(cells, list(dict.fromkeys([*texts, *(["spelled"] if unknown else [])])))
-    if any(cross.plain for cross in crosses) or starts[-1] > _FEW_COMBINATIONS * NUMBER_STEP:
-        # A limit leaves one partition, and millions of cells in one piece would fill a small driver.
-        cells = cells.repartition(_PIECES, *keys)
+    texts = list(dict.fromkeys([*texts, *(["spelled"] if unknown else [])]))
+    may_be_large = any(cross.plain for cross in crosses) or starts[-1] > _FEW_COMBINATIONS * NUMBER_STEP
     with tuned(frame.sparkSession, is_small_query=len(numberings) == len(crosses) == 1):
-        table = collect(cells)
+        table = None if may_be_large else _if_small(cells)
+        if table is None:
+            # A limit leaves one partition, and millions of cells in one piece would fill a small driver.
+            table = collect(_within_limits(cells, texts).repartition(_PIECES, *keys))
     excess = ("", "cells", "text")[table["excess"][0].as_py() if len(table) else 0]
     if len(crosses) == 1:
         return _Cells([table], excess)
@@ -178,6 +179,16 @@ def _aggregate(frame: DataFrame, crosses: Sequence[_Cross]) -> _Cells:
         for start, end in pairwise(starts)
     ]
     return _Cells(by_cross, excess)
+
+
+def _if_small(cells: DataFrame) -> pa.Table | None:
+    """Spares Spark the measuring where a peek found few combinations. None if the peek was far wrong."""
+    most = limits.MAX_CELLS // 2
+    # A text is too long if all the cells so far, at its length, would be a good part of the limit.
+    is_long = f"octet_length(spelled) * monotonically_increasing_id() > {_MOST_TEXT_BYTES // 4}"
+    marked = cells.limit(most + 1).selectExpr("*", f"tinyint({is_long}) AS excess")
+    table = collect(marked.withColumn("spelled", F.expr("if(excess > 0, '', spelled)")))
+    return table if len(table) <= most and not table["excess"].to_numpy().any() else None
 
 
 def _within_limits(cells: DataFrame, texts: Sequence[str]) -> DataFrame:

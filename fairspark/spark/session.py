@@ -50,6 +50,13 @@ def _new_session() -> SparkSession:
             return SparkSession.builder.config(map=_QUIET if is_quiet else {}).getOrCreate()
         except PySparkException as error:
             raise ConfigError(f"Spark did not start. It needs Java 17 or later on PATH. {error}") from None
+        except Exception as error:
+            if "getSubject is" not in str(error):  # Java 23 took away what an older Hadoop calls.
+                raise
+            raise ConfigError(
+                f"PySpark {pyspark.__version__} cannot start on so new a Java. "
+                "Point JAVA_HOME at Java 17, or upgrade PySpark."
+            ) from None
         finally:
             if not names_python:
                 del os.environ["PYSPARK_PYTHON"]

@@ -78,7 +78,7 @@ def test_senseless_configs_are_refused(tmp_path, source, others, message):
         ),
         ("#" * (2 << 20), "1 MB"),
     ],
-    ids=["empty", "repeated key", "cut short", "endless", "huge"],
+    ids=["empty", "repeated key", "cut short", "endless", "merges", "huge"],
 )
 def test_bad_files_are_refused_without_quoting_values(tmp_path, text, message):
     (tmp_path / "gate.yaml").write_text(text)

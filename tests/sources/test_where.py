@@ -64,7 +64,7 @@ def kept(path, where):
         "at < '2027-01-02 12:00:00' AND at > '2027-01-01 02:00'",
         "NOT at >= '2027-01-03' OR at = TIMESTAMP '2027-01-04 03:00:00'",
         "day BETWEEN '2027-01-02' AND '2027-01-03'",
-        "day IN ('2027-01-01', '2027-01-04') AND at > DATE '2027-01-01'",
+        "day IN (DATE '2027-01-01', DATE '2027-01-02') AND at > DATE '2027-01-01' OR day = '2027-01-04'",
     ],
 )
 def test_text_is_read_as_what_it_spells(spark, folder, where):

@@ -134,3 +134,11 @@ def test_uuids_and_periods_mean_the_same_in_parquet(tmp_path):
     audit = fs.run(tmp_path / "gate.yaml", period="2027-02")
     assert counts_of(audit) == {str(name): (1, 2) for name in names}
     assert only_verdict(audit).status == "pass"
+
+
+def test_a_stray_full_stop_is_pointed_out():
+    table = pd.DataFrame({"g": ["White", "White.", "1.1", "11"], "d": [0, 1, 0, 1]})
+    (message,) = fs.audit(table, groups="g", decision="d").findings().message
+    assert "judged apart: 'White' and 'White.'. If" in message
+    merged = fs.audit(table, groups="g", decision="d", merge_groups={"g": {"White": ["White."]}})
+    assert merged.findings().empty

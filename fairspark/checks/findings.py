@@ -1,5 +1,7 @@
 """What a statistician would point out about a table, whatever the verdicts say."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -27,6 +29,7 @@ WHOLE_TABLE = "(all)"
 _NOTABLE_GAP = 0.05
 _NOTABLE_MISSING_GROUP = 0.05
 _MOST_FOR_ALL_PAIRS = 300
+_STRAY_MARKS = re.compile(r"[.,;](?!\d)")
 _DECLINED = ("declin", "prefer not", "not disclosed", "undisclosed", "not provided", "not specified")
 
 
@@ -197,6 +200,10 @@ def _about_names(panels: Panels) -> Iterator[Finding]:
         ]:
             text = f"Spellings in {column} that differ only in case, spacing, Unicode form or type"
             yield Finding("merged_spellings", column, f"{text} were merged: {listing(merged)}.")
+        if similar := _alike_but_for_dots([key for key in spellings if names.key(key) == key]):
+            pairs = [" and ".join(repr(names.shown(key)) for key in each) for each in similar]
+            text = f"In {column}, these differ only in punctuation, and are judged apart: {listing(pairs)}."
+            yield Finding("similar_names", column, f"{text} If they are one group, use `merge_groups`.")
         if garbled := [repr(text) for each in spellings.values() for text in each if "\ufffd" in text]:
             text = f"{listing(garbled)} in {column} was decoded wrongly, and may stand for several groups."
             yield Finding("garbled_names", column, f"{text} Read the source in its own encoding.")
@@ -207,6 +214,14 @@ def _about_names(panels: Panels) -> Iterator[Finding]:
             yield Finding(
                 "unknown_as_group", column, f"{text} If it means unknown, list it in `missing_values`."
             )
+
+
+def _alike_but_for_dots(keys: Sequence[str]) -> list[list[str]]:
+    """Such as `White.` and `White`, or `U.S.` and `US`. Between digits, a dot is part of a number."""
+    alike = defaultdict(list)
+    for key in keys:
+        alike[_STRAY_MARKS.sub("", key)].append(key)
+    return [each for each in alike.values() if len(each) > 1]
 
 
 def _is_vague(name: str) -> bool:

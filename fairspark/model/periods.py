@@ -22,6 +22,7 @@ WRITTEN_DATE = (
 # Text that holds a moment belongs to its day. With an offset, that is the day in the source's time zone.
 MOMENT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d"
 ZONED_MOMENT = MOMENT + r"(:\d\d(\.\d+)?)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$"
+FARTHEST_ZONES = timedelta(days=2)  # How far a moment's written date can be from its day in another zone.
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ NUMBER_PATTERN = r"(?i)^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|in
 
 _NAN = ("NaN", "nan")  # As programs write it. "Nan" is a province and a name.
 _DECIMAL = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})")
-_WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _INTERVAL = re.compile(r"[(\[]-?([\d.]+|inf), -?([\d.]+|inf)[)\]]")
 _BOOLEANS = {"true": "1", "false": "0"}
 _PADDED_CODE = re.compile(r"0[0-9]")
@@ -62,7 +62,7 @@ def fold_name(text: str | None) -> str:
     folded = fold(text)
     if _INTERVAL.fullmatch(folded):
         return re.sub(r"\.0+\b", "", folded)
-    whole = _WHOLE_FLOAT.fullmatch(folded)
+    whole = WHOLE_FLOAT.fullmatch(folded)
     return whole[1] if whole else _BOOLEANS.get(folded, folded)
 
 

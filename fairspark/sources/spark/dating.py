@@ -11,7 +11,14 @@ from pyspark.sql import types as T
 
 from fairspark.errors import InputError
 from fairspark.model.marks import PERIOD, SKIPPED, Skipped
-from fairspark.model.periods import MOMENT, ZONED_MOMENT, is_day, require_days, require_numbers
+from fairspark.model.periods import (
+    FARTHEST_ZONES,
+    MOMENT,
+    ZONED_MOMENT,
+    is_day,
+    require_days,
+    require_numbers,
+)
 from fairspark.sources.columns import find_column, wrong_type
 from fairspark.sources.dating import Dating
 from fairspark.sources.spark.text_values import MOMENT_REWRITES
@@ -102,5 +109,5 @@ def _is_near(column: Column, kind: T.DataType, name: str, time_zone: str, period
         return F.lit(str(day)) if _is_text(kind) else F.lit(str(day)).cast(kind)
 
     if _is_text(kind):  # With its offset, a moment may be written with a neighbouring date.
-        first, stop = first - 2 * _DAY, stop + 2 * _DAY
+        first, stop = first - FARTHEST_ZONES, stop + FARTHEST_ZONES
     return (column >= start_of(first)) & (column < start_of(stop))

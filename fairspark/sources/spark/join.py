@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 from fairspark.errors import InputError
 from fairspark.model.marks import SKIPPED
 from fairspark.model.plan import Input
-from fairspark.model.values import fold
+from fairspark.model.values import WHOLE_FLOAT, fold
 from fairspark.sources.columns import find_column, present_columns
 from fairspark.sources.spark.text_values import FIRST_INEXACT
 from fairspark.spark.columns import leaves, paths_of, quoted
@@ -75,7 +75,7 @@ def _comparable(*sides: tuple[Column, T.DataType]) -> tuple[Column, ...]:
         text = column.cast("string")
         if isinstance(kind, T.FractionalType):  # Whole numbers, as pandas keeps them beside nulls.
             text = F.when(column % 1 == 0, column.cast("decimal(38,0)").cast("string")).otherwise(text)
-        text = F.regexp_replace(F.trim(text), r"^(-?(0|[1-9]\d*))\.0+$", "$1")  # And writes them.
+        text = F.regexp_replace(F.trim(text), f"^{WHOLE_FLOAT.pattern}$", "$1")  # And writes them.
         return F.when(text != "", text)
 
     return tuple(as_text(*side) for side in sides)

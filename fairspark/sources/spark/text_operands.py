@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 from sqlglot import exp
 
-from fairspark.model.periods import ISO_DATE, WRITTEN_DATE
+from fairspark.model.periods import FARTHEST_ZONES, ISO_DATE, WRITTEN_DATE
 from fairspark.model.values import fold, parse_number
 from fairspark.sources.spark import text_values
 from fairspark.sources.spark.sql_text import DIALECT
@@ -29,7 +29,6 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 _EXTREMES = (exp.Greatest, exp.Least)
 # Each of these gives one of its operands.
 _CHOICES = (*_EXTREMES, exp.Coalesce, exp.Nullif, exp.Case, exp.If)
-_FARTHEST_ZONES = timedelta(days=2)
 
 
 class _Readings(NamedTuple):
@@ -106,9 +105,8 @@ def _compare_by_value(
     misleads = text_values.sort_wrongly if is_ordered else text_values.are_unlike_dates
     others = [each for each in _operands_of(node) if each is not texts[0]]
     # One word of each form will do, however long a list is.
-    for other in {
-        re.sub(r"\d", "9", each.name) if each.is_string else each: each for each in others
-    }.values():
+    by_form = {re.sub(r"\d", "9", each.name) if each.is_string else each: each for each in others}
+    for other in by_form.values():
         pair = sqls[0], f"CAST({_sql(other)} AS STRING)"
         refusal = text_values.cannot_compare(*pair, _name_in(texts[0]))
         cases = cases.when(_parsed(misleads(*pair)), _parsed(refusal))
@@ -183,9 +181,9 @@ def _text_range(node: exp.Expr, dates: Sequence[str]) -> Iterator[exp.Expr]:
         if not isinstance(column, exp.Column):
             return
         if isinstance(node, exp.GT | exp.GTE | exp.Between | exp.EQ | exp.In):
-            yield exp.GTE(this=column.copy(), expression=exp.Literal.string(min(days) - _FARTHEST_ZONES))
+            yield exp.GTE(this=column.copy(), expression=exp.Literal.string(min(days) - FARTHEST_ZONES))
         if isinstance(node, exp.LT | exp.LTE | exp.Between | exp.EQ | exp.In):
-            day_after = max(days) + _FARTHEST_ZONES + timedelta(days=1)
+            day_after = max(days) + FARTHEST_ZONES + timedelta(days=1)
             yield exp.LT(this=column.copy(), expression=exp.Literal.string(day_after))
 
 

@@ -10,7 +10,7 @@ export GX_ANALYTICS_ENABLED ?= false
 # Where Python may not write bytecode, each process that a test starts would compile every library anew.
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test lint test-wheel test-lowest test-pyspark bench simulate constraints
+.PHONY: demo test test-warehouse lint test-wheel test-lowest test-pyspark bench simulate constraints
 
 demo: $(VENV)/installed
 	@rm -f output/lending.parquet
@@ -23,6 +23,10 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Needs PostgreSQL, MariaDB and Maven too. Each connector runs on the newest Spark that it supports.
+test-warehouse: .venv-warehouse/installed .venv-iceberg/installed .jars/fetched
+	.venv-warehouse/bin/pytest --numprocesses 2 --dist loadfile tests/warehouse
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -65,6 +69,20 @@ constraints: $(BIN)/uv
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
+
+.venv-warehouse/installed: pyproject.toml tests/warehouse/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) -e ".[test]" -r tests/warehouse/requirements.txt "pyspark==4.3.*"
+	@touch $@
+
+.venv-iceberg/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) -e ".[iceberg]" pytest "pyspark==4.1.*" "pandas<3"
+	@touch $@
+
+.jars/fetched: tests/warehouse/jars.txt
+	set -e; for jar in $$(cat $<); do mvn --quiet --batch-mode dependency:copy -Dartifact=$$jar -DoutputDirectory=$(@D); done
+	@touch $@
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e .

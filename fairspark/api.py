@@ -35,7 +35,8 @@ def scan(
 ) -> Tally:
     """Count a table in one pass. Tallies of one spec add, and `Audit(tally, checks)` judges them.
 
-    `data` is a Spark, pandas or Polars frame, an Arrow table, the path of a file or folder, or a `Source`.
+    `data` is a Spark, pandas or Polars frame, an Arrow table or dataset, a Delta or Iceberg table,
+    the path of a file or folder, or a `Source`.
     Give a `Spec`, or its fields as keywords. `engine="spark"` counts local files on Spark. The Arrow
     engine calls `progress` with the share that is done.
     """
@@ -60,7 +61,11 @@ def audit(
     secrets, source = secrets_of(data), as_source(data)
     with secrets.hidden_in_errors():
         result = audit_table(Table(data, inputs_of(spec, checks), engine, progress), spec, checks)
-    result.about = {**(source.about() if source else {}), "engine": secrets.hide(result.about["engine"])}
+    result.about = {
+        **(source.about() if source else {}),
+        **result.about,
+        "engine": secrets.hide(result.about["engine"]),
+    }
     return result
 
 
@@ -85,7 +90,7 @@ def audit_table(table: Table, spec: Spec, checks: Sequence[Check]) -> Audit:
         with_fine_bins(table, table.tally(spec)),
         [searched.get(id(each), each) for each in checks],
     )
-    result = Audit(tally, checks, about={"engine": table.engine.route})
+    result = Audit(tally, checks, about={**table.versions, "engine": table.engine.route})
     if spec.score is not None:
         result.impact.recount = partial(split_at_median, table, tally)
     return result

@@ -1,7 +1,6 @@
 """`fairspark audit`: one table, described by options."""
 
 from enum import Enum
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -53,9 +52,9 @@ def audit(
         ),
     ] = None,
     engine: o.Engine = None,
-    json: Annotated[Path | None, typer.Option(help="Write every result, with exact counts, here.")] = None,
+    json: Annotated[str | None, typer.Option(help="Write every result, with exact counts, here.")] = None,
     html: Annotated[
-        Path | None,
+        str | None,
         typer.Option(help="Write a page to pass on, which needs no network, here.", rich_help_panel="Report"),
     ] = None,
     **given: Any,
@@ -80,8 +79,11 @@ def audit(
     if html:
         result.to_html(html, **dict(options))
     console, about = make_console(), result.about
+    version = f" at version {about['version']}" if "version" in about else ""
     console.print(
-        plain(f"{about['source']}: {result.tally.rows:,} rows, counted by {about['engine']}.\n", "dim")
+        plain(
+            f"{about['source']}{version}: {result.tally.rows:,} rows, counted by {about['engine']}.\n", "dim"
+        )
     )
     if ratios is not None:
         show_impact(ratios, result.judged, console)

@@ -33,6 +33,7 @@ _SPELLINGS = {
     ),
     "measures": _Spelling("RATE", "--measure", "Only this rate, as true_positive_rate."),
     "options": _Spelling("NAME=VALUE", "--option"),
+    "url": _Spelling("URL"),
     "score_range": _Spelling("LOW HIGH"),
     "costs": _Spelling("FP FN"),
     **dict.fromkeys(["decision", "score", "label", "weight"], _Spelling("COLUMN")),

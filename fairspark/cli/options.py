@@ -31,10 +31,15 @@ def column_option(help: str, *names: str, metavar: str = "COLUMN") -> Any:
 
 Data = Annotated[
     str | None,
-    typer.Argument(help="A file, folder, glob or URI: Parquet, ORC, CSV, JSON or Excel.", show_default=False),
+    typer.Argument(
+        help="A file, folder, glob or URI: Parquet, ORC, CSV, JSON, Excel, Delta or Iceberg.",
+        show_default=False,
+    ),
 ]
 Engine = Annotated[EngineName | None, typer.Option(help="Local files default to arrow, which needs no Java.")]
-source_options = with_options("Source", Source, only=["table", "format", "where", "options"])
+source_options = with_options(
+    "Source", Source, only=["url", "table", "query", "format", "where", "version", "options"]
+)
 
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
@@ -105,8 +110,9 @@ def spec_from(options: dict[str, Any], model: type[_Spec]) -> _Spec:
 
 def source_from(data: str | None, options: dict[str, Any]) -> Source | str:
     fields = given_for(options, Source)
-    if (data is None) == ("table" not in fields) and not (data is None and "format" in fields):
-        raise ConfigError("give either a path or --table.")
+    places = [data, fields.get("table"), fields.get("query")]
+    if sum(each is not None for each in places) != 1 and not (not any(places) and "format" in fields):
+        raise ConfigError("give either a path, --table or --query.")
     if data is not None and not fields:
         return data
     return Source(path=data, **fields | {"options": pairs("--option", fields.get("options"))})

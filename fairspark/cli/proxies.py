@@ -1,6 +1,5 @@
 """`fairspark proxies`: how well other columns reveal a protected attribute."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -33,15 +32,15 @@ def proxies(
         list[str],
         o.column_option("A column to test, or several as a,b,c. Repeatable.", "--feature", "--features"),
     ],
-    json: Annotated[Path | None, typer.Option(help="Write every figure here.")] = None,
-    chart: Annotated[Path | None, typer.Option(help="Draw the growth of the AUC in this .svg file.")] = None,
+    json: Annotated[str | None, typer.Option(help="Write every figure here.")] = None,
+    chart: Annotated[str | None, typer.Option(help="Draw the growth of the AUC in this .svg file.")] = None,
     **given: Any,
 ) -> None:
     """Find the columns that reveal a protected attribute, alone and together."""
     source, terms = o.source_from(data, given), given_for(given, proxy.ProxyLimit)
     if terms and "max_auc" not in terms:
         raise ConfigError("--rule, --alpha and --min-coverage need a tolerance. Give --max-auc.")
-    if chart and chart.suffix.lower() != ".svg":
+    if chart and not chart.lower().endswith(".svg"):
         raise ConfigError(f"--chart takes a file that ends in .svg, not {chart}.")
     limit = proxy.ProxyLimit(**terms) if terms else None
     naming = o.spec_from(given | {"groups": [group]}, GroupSpec)

@@ -1,6 +1,5 @@
 """`fairspark thresholds`: what each criterion would cost, and the rule that meets one."""
 
-from pathlib import Path
 from typing import Annotated, Any, cast
 
 import pandas as pd
@@ -41,7 +40,7 @@ def thresholds(
     criterion: Annotated[
         str | None, typer.Option(help=f"Show the rule for one of: {', '.join(CRITERIA)}.")
     ] = None,
-    policy: Annotated[Path | None, typer.Option(help="Save that rule here as JSON.")] = None,
+    policy: Annotated[str | None, typer.Option(help="Save that rule here as JSON.")] = None,
     engine: o.Engine = None,
     **given: Any,
 ) -> None:

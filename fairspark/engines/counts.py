@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fairspark.errors import FairsparkError, InputError, LimitError
 from fairspark.model.grouping import Array, Grouping, end_to_end
+from fairspark.model.marks import PERIOD
 from fairspark.model.plan import EXTREMES, Key, ScanPlan
 from fairspark.model.vocabulary import Order
 from fairspark.sources.arrow_columns import as_texts
@@ -19,6 +20,7 @@ MAX_CELLS = 4_000_000
 
 _REDUCERS = {"min": (np.minimum, np.inf), "max": (np.maximum, -np.inf), "sum": (np.add, 0)}
 _BYTES_A_CELL = 64
+_CROSS_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -225,6 +227,17 @@ def too_many_cells(plan: ScanPlan, counts: Sequence[Counts]) -> LimitError:
         f"the tally would have over {MAX_CELLS:,} cells, mostly because column {column!r} has at least "
         f"{values:,} values. Merge some of them, or {remedy}."
     )
+
+
+def dividers_of(plan: ScanPlan) -> list[str]:
+    """The columns that divide every attribute's cells."""
+    return [*plan.naming.segments, *(mark for mark in plan.marks if mark == PERIOD)]
+
+
+def has_few_columns(plan: ScanPlan, columns: set[str]) -> bool:
+    """A guess that a cross is small, where nothing is known of its values."""
+    dividers = dividers_of(plan)
+    return len(dividers) + len(columns) <= _CROSS_COLUMNS and not (dividers and plan.has_bins)
 
 
 def plan_crosses(plan: ScanPlan, is_small: Callable[[set[str]], bool]) -> list[tuple[int, ...]]:

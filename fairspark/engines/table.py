@@ -17,7 +17,8 @@ from fairspark.model.plan import Input, Key, ScanPlan
 from fairspark.model.spec import Spec
 from fairspark.model.tally import Tally
 from fairspark.sources.dating import Dating
-from fairspark.sources.opening import open_source
+from fairspark.sources.frames import is_instance
+from fairspark.sources.opening import Opened, open_source
 from fairspark.sources.parts import ArrowRows
 
 EngineName = Literal["spark", "arrow"]
@@ -38,7 +39,8 @@ class Table:
     ) -> None:
         if engine not in (None, "spark", "arrow"):
             raise ConfigError(f"engine must be 'spark' or 'arrow', not {engine!r}.")
-        self.engine = _engine_for(open_source(data, inputs, engine, dating), engine, progress)
+        opened = open_source(data, inputs, engine, dating)
+        self.engine, self.versions = _engine_for(opened, engine, progress), opened.about()
 
     def marked(self, plan: ScanPlan, *marks: str) -> ScanPlan:
         """The plan, keyed by what the source says of its rows."""
@@ -71,9 +73,15 @@ class Table:
         return counted
 
 
-def _engine_for(rows: Any, asked: EngineName | None, progress: Progress | None) -> Engine:
+def _engine_for(opened: Opened, asked: EngineName | None, progress: Progress | None) -> Engine:
+    rows = opened.rows
+    if is_instance(rows, "fairspark", "SqlRows"):  # A job asks for Spark whatever its source.
+        from fairspark.engines.sql.engine import SqlEngine
+
+        return SqlEngine(rows)
     is_arrow = isinstance(rows, ArrowRows)
-    if is_arrow and asked != "spark":
+    is_empty_lake = is_arrow and opened.versions and not rows.files
+    if is_arrow and (asked != "spark" or is_empty_lake):
         return ArrowEngine(rows, progress)
     if is_arrow and rows.files:
         from fairspark.engines.arrow.tasks import ArrowInTasks

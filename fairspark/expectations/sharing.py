@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from great_expectations.core.id_dict import IDDict
-from great_expectations.execution_engine.pandas_execution_engine import PandasExecutionEngine
-from great_expectations.execution_engine.sparkdf_execution_engine import SparkDFExecutionEngine
+from great_expectations.execution_engine.sqlalchemy_execution_engine import SqlAlchemyExecutionEngine
 
-from fairspark.errors import ConfigError
 from fairspark.model.settings import Settings
 
 _KEY = "fairspark"
@@ -79,10 +77,10 @@ class Run:
 
 
 def _rows(engine: Any, domain: dict[str, Any]) -> Any:
-    if not isinstance(engine, SparkDFExecutionEngine | PandasExecutionEngine):
-        raise ConfigError(
-            "fairspark validates Spark and pandas batches, not SQL batches. Read the table through Spark's "
-            'JDBC source, as in `df = spark.read.jdbc(url, "decisions", properties=...)`, '
-            "and call `fairspark.expectations.validate(df, suite)`."
-        )
-    return engine.get_domain_records(domain)
+    rows = engine.get_domain_records(domain)
+    if not isinstance(engine, SqlAlchemyExecutionEngine):
+        return rows
+    from fairspark.sources.sql.database import Database
+    from fairspark.sources.sql.opening import Selected
+
+    return Selected(Database.of(engine.engine, engine.get_connection), rows)

@@ -18,7 +18,9 @@ UNDECIDED_WORDS = frozenset(
 )
 
 # Spark's and Arrow's own casts accept different things, such as "1d".
-NUMBER_PATTERN = r"(?i)^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
+FINITE_NUMBER = r"[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
+NUMBER_PATTERN = rf"(?i)^({FINITE_NUMBER}|[+-]?inf(inity)?)$"
+FIRST_INEXACT = 2**53  # From here on, neighbouring whole numbers can be one double.
 
 _NAN = ("NaN", "nan")  # As programs write it. "Nan" is a province and a name.
 _DECIMAL = re.compile(r"[+-]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})")

@@ -24,6 +24,7 @@ from fairspark.model.settings import Settings, Text, mistakes
 from fairspark.model.spec import Spec
 from fairspark.proxy.check import ProxyCheck
 from fairspark.report.options import PageOptions
+from fairspark.sources.s3 import is_s3
 from fairspark.sources.secrets import Secrets
 from fairspark.sources.source import Join, Source
 
@@ -42,9 +43,9 @@ class Output(PageOptions):
 
     @field_validator("html", "json_file")
     @classmethod
-    def _is_local(cls, path: str | None) -> str | None:
-        if path and "://" in path:
-            raise ValueError("must be a file of the driver's machine, not a URI")
+    def _can_be_written(cls, path: str | None) -> str | None:
+        if path and "://" in path and not is_s3(path):
+            raise ValueError("must be a file of the driver's machine, or an s3:// address")
         return path
 
 

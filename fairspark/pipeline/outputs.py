@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 
 from fairspark.errors import ConfigError
+from fairspark.report.saving import require_reachable
 from fairspark.sources.listing import SUFFIXES, local_path, suffix_of, would_list
+from fairspark.sources.s3 import is_s3, kind_of, open_bytes, require_bucket
 from fairspark.sources.source import Source
 
 Place = str | os.PathLike[str]
@@ -16,11 +18,18 @@ _OUR_START = re.compile(rb'\{\s*"(status|version|format_version)": |<!DOCTYPE ht
 
 def require_free(data: Source | str, *files: Place | None, store: str | None = None) -> None:
     """Refuse a place where a write would fail, or would replace or join the data. Nothing is made."""
-    targets = [(file, Path(file).absolute()) for file in files if file]
+    objects = [str(file) for file in files if is_s3(file)]
+    for place in objects:
+        _require_free_object(data, place, [*objects, *filter(None, [store])])
+    if store and re.match("s3[an]?://", store):
+        _require_outside(data, store, f"s3://{store.partition('://')[2]}/runs/any.parquet")
+    targets = [(file, Path(file).absolute()) for file in files if file and not is_s3(file)]
     for file, target in targets:
+        require_reachable(str(file))
         _require_writable(file, target, is_folder=False)
         _require_outside(data, file, target)
-        _require_no_data(file, target)
+        if target.is_file():
+            _require_no_data(file, str(target.resolve()))
     # A device such as /dev/stdout takes any number of outputs.
     kept = {
         number: each.resolve()
@@ -38,11 +47,26 @@ def require_free(data: Source | str, *files: Place | None, store: str | None = N
             raise ConfigError(f"cannot write {targets[number][0]}: another output needs that name.")
 
 
-def _require_no_data(place: Place, target: Path) -> None:
+def _require_free_object(data: Source | str, place: str, outputs: list[str]) -> None:
+    _require_outside(data, place, place)
+    if sum(f"{each}/".startswith(f"{place}/") for each in outputs) > 1:
+        raise ConfigError(f"cannot write {place}: another output needs that name.")
+    require_bucket(place)
+    try:
+        if (kind := kind_of(place)) == "Directory":
+            raise ConfigError(f"cannot write {place}: that is a folder.")
+        if kind == "File":
+            _require_no_data(place, place)
+    except OSError as error:
+        if "ACCESS_DENIED" not in str(error):  # A role may have the right to write there, and none to look.
+            raise ConfigError(f"cannot write {place}: {error}") from None
+
+
+def _require_no_data(place: Place, file: str) -> None:
     """It may be a file of a catalog's table, the target of a link in the source, or the config."""
-    if target.is_file() and suffix_of(target.resolve().name) in (*SUFFIXES, "yaml", "yml"):
-        with target.open("rb") as file:
-            if not _OUR_START.match(file.read(100)):
+    if suffix_of(file) in (*SUFFIXES, "yaml", "yml", "db", "sqlite", "duckdb"):
+        with open_bytes(file) as stream:
+            if not _OUR_START.match(stream.read(100)):
                 raise ConfigError(
                     f"cannot write {place}: that file is no earlier output, and may be data. "
                     "Choose another name, or delete it."
@@ -58,9 +82,9 @@ def _require_writable(place: Place, target: Path, is_folder: bool) -> None:
         raise ConfigError(f"cannot write {place}: Permission denied.")
 
 
-def _require_outside(data: Source | str, place: Place, target: Path) -> None:
+def _require_outside(data: Source | str, place: Place, target: Place) -> None:
     source = data if isinstance(data, Source) else Source(path=data)
-    for relation in filter(None, (source, source.join)):
+    for relation in (source, *source.join):
         # A run from the store needs none of the source's variables, so they may be unset.
         path = os.path.expandvars(relation.path or "")
         if would_list(path, relation.text_options, target):

@@ -19,7 +19,7 @@ from fairspark.pipeline.source import PeriodSource
 from fairspark.report.options import PageOptions
 from fairspark.results import Audit
 from fairspark.sources.secrets import fill
-from fairspark.store.store import Store, added_up
+from fairspark.store.store import Entry, Store, added_up
 
 _SAVED_AT_ONCE = 31
 
@@ -64,6 +64,7 @@ def run(
             else:
                 audit, last = source.audit(), chosen[-1] if chosen else None
                 audit.about |= {"period": periods.in_words(chosen)} if chosen else {}
+            audit.about |= source.versions
             audit.about["engine"] = config.secrets.hide(source.route)
             audit.about |= {f"{kind}, left out": f"{rows:,}" for kind, rows in source.skipped.items()}
         audit.about = {"name": config.name, **config.source.about(), **audit.about}
@@ -125,7 +126,9 @@ def _count_and_save(
         if not saved and store.periods(config.name).empty:
             # Mending such a column takes another spec, which a name that has periods would refuse.
             added_up(each.tally for each in batch).refuse_lone_classes()
-        store.save_all(config.name, [(each.period, each.tally, each.audit) for each in batch])
+        store.save_all(
+            config.name, [Entry(each.period, each.tally, each.audit, source.versions) for each in batch]
+        )
         saved += [each.period for each in batch]
         log.info("Saved %s.", periods.in_words([each.period for each in batch]))
         latest = batch[-1].window

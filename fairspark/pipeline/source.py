@@ -35,6 +35,10 @@ class PeriodSource:
     def route(self) -> str:
         return self._table.engine.route
 
+    @property
+    def versions(self) -> dict[str, str]:
+        return self._table.versions
+
     def _open(self, chosen: list[str] | None, is_dated: bool) -> Table:
         source, dating = self._config.source, None
         if source.period_column and is_dated:

@@ -1,9 +1,9 @@
 """A decision rule by group: solved from a tally, saved as JSON, and applied to rows."""
 
+import io
 import json
 import os
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from fairspark.model.spec import JOINER
 from fairspark.policy.rules import FORMAT_VERSION, GroupRule, Rules
 from fairspark.report.saving import save
 from fairspark.sources.frames import can_take_a_column, with_column
+from fairspark.sources.s3 import open_bytes
 
 # A decision takes none of these columns.
 _NOT_APPLIED: dict[str, Any] = dict.fromkeys(
@@ -80,7 +81,8 @@ class Policy:
         is_text = isinstance(source, str) and source.lstrip().startswith("{")
         where = "the text" if is_text else os.fspath(source)
         try:
-            fields = json.loads(str(source) if is_text else Path(source).read_bytes())
+            with io.StringIO(str(source)) if is_text else open_bytes(where) as stream:
+                fields = json.load(stream)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read a policy from {where}: {error}.") from None
         version = fields.get("format_version") if isinstance(fields, dict) else None

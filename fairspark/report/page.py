@@ -1,5 +1,6 @@
 """An audit as one HTML page that needs no network and runs no script."""
 
+import re
 from datetime import datetime, timezone
 from pathlib import PurePath
 from typing import Any
@@ -44,7 +45,7 @@ def page(audit: JudgedTally, history: pd.DataFrame | None, **given: Any) -> str:
     if disclosure.shows_total and spec.weight_kind == "frequency":
         rows += f" for {wording.count(audit.panels.pooled[0].people.sum())} people"
     made = datetime.now(timezone.utc)
-    source = PurePath(about.get("source", "")).name
+    source = PurePath(re.split(r" in (?=[\w+]+://|\$\{)", about.get("source", ""))[0]).name
     return render(
         "page.html",
         title=about.get("name") or source or f"By {listing(spec.attributes)}",

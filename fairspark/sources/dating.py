@@ -1,14 +1,18 @@
-"""The period of each row of local files, and the files that some periods need."""
+"""The period of each row of the Arrow engine, and the files that some periods need."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, timezone
+from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairspark.model.marks import PERIOD, SKIPPED, Skipped
-from fairspark.model.periods import MOMENT, ZONED_MOMENT, require_days, require_numbers
+from fairspark.model.periods import MOMENT, ZONED_MOMENT, is_day, require_days, require_numbers
 from fairspark.model.plan import Input
 from fairspark.sources.arrow_columns import as_category
 from fairspark.sources.columns import find_column, present_columns, wrong_type
@@ -31,15 +35,58 @@ class Dating:
     def input(self) -> Input:
         return Input(self.column, "period")
 
+    @property
+    def has_days(self) -> bool:
+        return bool(self.chosen) and is_day(next(iter(self.chosen or ())))
+
+    def span(self, of_instants: bool) -> tuple[datetime, datetime]:
+        """From the start of the chosen days to their end: in UTC for instants, and else on any clock."""
+        assert self.chosen
+        require_days(self.chosen, self.column)
+        start, last = (datetime.fromisoformat(self.chosen[place]) for place in (0, -1))
+        stop = last + timedelta(days=1)
+        if not of_instants:
+            return start, stop
+        zone = timezone.utc if self.time_zone == "UTC" else ZoneInfo(self.time_zone)
+        return start.replace(tzinfo=zone).astimezone(timezone.utc), stop.replace(tzinfo=zone).astimezone(
+            timezone.utc
+        )
+
+    def numbers(self) -> list[int]:
+        """The chosen periods that a column of whole numbers can hold."""
+        require_numbers(self.chosen or [], self.column)
+        return [int(each) for each in self.chosen or () if re.fullmatch(r"0|-?[1-9]\d{0,17}", each)]
+
+    def bounds(self, kind: pa.DataType) -> tuple[Any, Any] | None:
+        """The least value of the chosen periods in a column of this type, and the first after them."""
+        if self.chosen is None:
+            return None
+        if pa.types.is_timestamp(kind):
+            return self.span(of_instants=kind.tz is not None)
+        if pa.types.is_date(kind):
+            start, stop = self.span(of_instants=False)
+            return start.date(), stop.date()
+        numbers = self.numbers() if pa.types.is_integer(kind) else []
+        return (min(numbers), max(numbers) + 1) if numbers else None
+
+    def flat_column(self, columns: Sequence[ColumnPath]) -> str | None:
+        """The table's own name for the period column, if that can narrow what is read."""
+        path = present_columns([self.input], columns).get(self.input, ())
+        return path[0] if self.chosen is not None and len(path) == 1 else None
+
+    def keeps(self, texts: Sequence[str | None]) -> list[bool]:
+        """Whether the rows with each text are needed."""
+        wanted = {*(self.chosen or ()), None}
+        periods = _periods_of_text(pa.array(texts, pa.string()), self.time_zone).to_pylist()
+        return [self.chosen is None or period in wanted for period in periods]
+
     def prune(self, listing: Listing) -> Listing:
         """Set the partitions of other periods aside. One file always stays, to show the columns."""
-        in_folders = present_columns([self.input], [(name,) for name in listing.partition_columns])
-        if self.chosen is None or not in_folders:
+        name = self.flat_column([(name,) for name in listing.partition_columns])
+        if name is None:
             return listing
-        place = listing.partition_columns.index(in_folders[self.input][0])
-        values = pa.array([list(file.partition.values())[place] for file in listing.files], pa.string())
-        wanted = {*self.chosen, None}
-        is_kept = [period in wanted for period in _periods_of_text(values, self.time_zone).to_pylist()]
+        place = listing.partition_columns.index(name)
+        is_kept = self.keeps([list(file.partition.values())[place] for file in listing.files])
         is_kept[-1] |= not any(is_kept)
         kept = [file for file, keeps in zip(listing.files, is_kept, strict=True) if keeps]
         others = [file for file, keeps in zip(listing.files, is_kept, strict=True) if not keeps]

@@ -1,12 +1,15 @@
 """Listed files as rows for the Arrow engine, through the reader of their format."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from typing import Any
 
 from fairspark.errors import ConfigError, InputError, suggest
 from fairspark.model.marks import SKIPPED
 from fairspark.sources.listing import LISTING_OPTIONS, Listing
 from fairspark.sources.parts import ArrowRows, ColumnPath, File, FilePart, ReadRequest, folded, reading
+from fairspark.sources.s3 import REQUESTS_AT_ONCE, is_s3
 
 _OPTIONS_BY_FORMAT = {
     "csv": {"sep", "encoding", "decimal", "columns"},
@@ -26,7 +29,7 @@ def open_files(
     options: Mapping[str, str] | None = None,
     column_names: Sequence[str] = (),
 ) -> ArrowRows:
-    """Look into local files, without reading their rows.
+    """Look into files, without reading their rows.
 
     `expected` has the names that the user asked for. They point to the header row and the sheet.
     `column_names` are those of files with no header.
@@ -39,20 +42,25 @@ def open_files(
     columns: list[ColumnPath] = []
     seen: set[ColumnPath] = set()
 
-    def parts_of(file: File) -> list[FilePart]:
+    def look_into(file: File) -> tuple[list[ColumnPath], list[FilePart]]:
         with reading(file.path):
             own, parts = reader.open_file(file, request)
+        return own, parts
+
+    def noted(own: list[ColumnPath], parts: list[FilePart]) -> list[FilePart]:
         if not seen.issuperset(own):
             known = {folded((name,)) for name in in_folders} | set(map(folded, columns))
             columns.extend(column for column in dict.fromkeys(own) if folded(column) not in known)
             seen.update(own)
         return list(parts)
 
-    parts = [part for file in listing.files for part in parts_of(file)]
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        each_of: Any = pool.map if is_s3(listing.files[0].path) else map
+        parts = [part for found in each_of(look_into, listing.files) for part in noted(*found)]
     # JSON has no key for a null, so only another period's file may show a column.
     for file in reversed(listing.set_aside) if listing.format == "json" else ():
         if not names <= set(folded(".".join(column) for column in columns)):
-            parts_of(file)
+            noted(*look_into(file))
     if not parts:
         raise InputError(f"{listing.files[0].path} is empty: it has no column names and no rows.")
     added = [*in_folders, SKIPPED] if listing.format in ("csv", "excel") else in_folders

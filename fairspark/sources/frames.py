@@ -28,28 +28,28 @@ _SELF_NAMING = (
 )
 
 
-def _is_frame_of(data: object, package: str) -> bool:
+def is_instance(data: object, package: str, name: str = "DataFrame") -> bool:
     """Tells without importing the package."""
-    return any(
-        kind.__module__.startswith(package) and kind.__name__ == "DataFrame" for kind in type(data).__mro__
-    )
+    return any(kind.__module__.startswith(package) and kind.__name__ == name for kind in type(data).__mro__)
 
 
 def is_spark_frame(data: object) -> bool:
-    return _is_frame_of(data, "pyspark.sql")
+    return is_instance(data, "pyspark.sql")
 
 
 def is_pandas_on_spark(data: object) -> bool:
-    return _is_frame_of(data, "pyspark.pandas")
+    return is_instance(data, "pyspark.pandas")
 
 
 def as_frame(data: Any) -> Any:
     """A Spark DataFrame, a pandas frame or an Arrow table."""
     if is_pandas_on_spark(data):
         return data.spark.frame()
+    if is_instance(data, "delta.", "DeltaTable"):  # Of Delta's Spark connector.
+        return data.toDF()
     if is_spark_frame(data) or isinstance(data, pd.DataFrame | pa.Table):
         return data
-    if _is_frame_of(data, "polars"):
+    if is_instance(data, "polars"):
         return data.to_arrow()
     if hasattr(type(data), "__arrow_c_stream__"):
         try:
@@ -58,7 +58,7 @@ def as_frame(data: Any) -> Any:
             pass
     raise InputError(
         f"cannot read a {type(data).__name__}. "
-        "Give a Spark, pandas or Polars frame, an Arrow table or a path."
+        "Give a Spark, pandas or Polars frame, an Arrow table or dataset, a lake table, a path or a Source."
     )
 
 

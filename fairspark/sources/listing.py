@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote, urlparse
 
 from fairspark.errors import ConfigError, InputError, listing, suggest
 from fairspark.sources.managed import STREAM_OUTPUT, managed_table
 from fairspark.sources.parts import File, folded, reading
+from fairspark.sources.s3 import S3Storage, is_s3, open_bytes
 from fairspark.sources.storage import LocalStorage, Storage, is_hidden
 
 FORMATS = {
@@ -46,7 +47,11 @@ class Listing:
 
 
 def list_files(
-    path: str, format: str | None = None, options: Mapping[str, str] | None = None, on_spark: bool = False
+    path: str,
+    format: str | None = None,
+    options: Mapping[str, str] | None = None,
+    on_spark: bool = False,
+    s3_by_spark: bool = False,
 ) -> Listing:
     """With `on_spark`, a path that is not on this machine is sought on the cluster's own file system."""
     if format is not None and format.lower() not in SUFFIXES:
@@ -56,10 +61,7 @@ def list_files(
         storage: Storage = LocalStorage()
         root, paths = _matches(storage, local) if (local := local_path(path)) else ("", None)
         if paths is None and (on_spark or is_uri(path)):
-            from fairspark.sources.spark_storage import SparkStorage
-            from fairspark.spark.session import get_session
-
-            storage = SparkStorage(get_session())
+            storage = remote_storage(path, s3_by_spark)
             root, paths = _matches(storage, path.rstrip("/"))
         if paths is None:
             raise InputError(f"No file or folder matches {path!r}. Check the path.")
@@ -74,20 +76,36 @@ def list_files(
             raise InputError(f"{path} holds no data files. Names that start with '_' or '.' are skipped.")
         if base := settings.get("basepath"):
             root = (local_path(base) if is_local else base.rstrip("/")) or root
-        files = [
-            File(each, os.path.getsize(each) if is_local else 0, _partition(root, each)) for each in paths
-        ]
+        files = [File(each, storage.size(each), _partition(root, each)) for each in paths]
         _require_one_layout(files)
-        kind = SUFFIXES[format.lower()] if format else _one_format(paths, is_local)
+        kind = (
+            SUFFIXES[format.lower()]
+            if format
+            else _one_format(paths, is_local or isinstance(storage, S3Storage))
+        )
     return Listing(root, kind, files, is_local, is_stream_output)
 
 
+def remote_storage(path: str, s3_by_spark: bool) -> Storage:
+    if is_s3(path) and not s3_by_spark:
+        return S3Storage()
+    from fairspark.sources.spark_storage import SparkStorage
+    from fairspark.spark.session import get_session
+
+    return SparkStorage(get_session())
+
+
 def would_list(path: str, options: Mapping[str, str], file: str | os.PathLike[str]) -> bool:
-    """Whether a file on this machine is one that the path stands for, or would be once it is written."""
-    if (local := local_path(path)) is None:
+    """Whether a file, here or on S3, is one that the path stands for, or would be once it is written."""
+    target: PurePath
+    if is_s3(file):
+        root, patterns = _split(re.sub(r"^s3[an]:", "s3:", path), is_local=False)
+        target, top = PurePath(file), PurePath(root)
+    elif local := local_path(path):
+        root, patterns = _split(local, is_local=True)
+        target, top = Path(file).resolve(), Path(root).resolve()
+    else:
         return False
-    root, patterns = _split(local, is_local=True)
-    target, top = Path(file).resolve(), Path(root).resolve()
     if not target.is_relative_to(top):
         return False
     below = target.relative_to(top).parts
@@ -183,19 +201,21 @@ def _require_one_layout(files: Iterable[File]) -> None:
         )
 
 
-def _one_format(paths: Iterable[str], is_local: bool) -> str:
-    examples = {SUFFIXES.get(suffix_of(path)) or _format_inside(path, is_local): path for path in paths}
+def _one_format(paths: Iterable[str], can_look_inside: bool) -> str:
+    examples = {
+        SUFFIXES.get(suffix_of(path)) or _format_inside(path, can_look_inside): path for path in paths
+    }
     if len(examples) > 1:
         mixed = listing([f"{format} ({path})" for format, path in examples.items()])
         raise InputError(f"The files have mixed formats: {mixed}. Pass a glob that matches one of them.")
     return next(iter(examples))
 
 
-def _format_inside(path: str, is_local: bool) -> str:
+def _format_inside(path: str, can_look_inside: bool) -> str:
     """Hive and Trino write files with no suffix."""
-    if not is_local:
+    if not can_look_inside:
         return "parquet"
-    with open(path, "rb") as stream:
+    with open_bytes(path) as stream:
         start = stream.read(4)
     if start.startswith((b"PAR1", b"ORC")):
         return "parquet" if start == b"PAR1" else "orc"

@@ -14,10 +14,11 @@ HIVE_TABLE = "a transactional Hive table"
 _ICEBERG, _UNFINISHED = "an Iceberg table", "the output of a Databricks job"
 _ADVICE = {
     STREAM_OUTPUT: "Give that whole folder",
-    _ICEBERG: "Give its `table`, or its folder with the iceberg format",
-    "a Delta table": "Give its `table`, or its folder with the delta format",
+    _ICEBERG: "Give the table's own folder, with no `format` or the iceberg format",
+    "a Delta table": "Give the table's own folder, with no `format` or the delta format",
     "a Hudi table": "Give its `table`, or its folder with the hudi format",
 }
+LAKE_LOGS = {"_delta_log": "delta", "metadata/*.metadata.json*": "iceberg"}
 _LOGS = {
     "_delta_log": "a Delta table",
     ".hoodie": "a Hudi table",

@@ -39,6 +39,7 @@ class Secrets:
             }
             filled = _VARIABLE.sub(lambda found: os.environ.get(found[1], ""), text)
             passwords += ["".join(groups) for groups in _IN_ADDRESS.findall(filled)]
+            passwords += re.findall(r"://[^/:@]*:(.+)@", filled) if name == "url" else []  # With spaces too.
             named = [(name, filled), *values.items()]
             passwords += [value for key, value in named if re.search(_SECRET_NAME, key, re.IGNORECASE)]
         self._passwords = {

@@ -35,6 +35,9 @@ class SparkStorage:
         paths = map(_without_host, files)
         return [root + path[path.index(top) + len(top) :] for path in paths]
 
+    def size(self, file: str) -> int:
+        return 0
+
     def holding(self, folders: Sequence[str], names: Sequence[str]) -> tuple[str, str] | None:
         if len(folders) > _MOST_PROBES and not any(self._has(each, names) for each in _covering(folders)):
             return None

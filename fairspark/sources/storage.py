@@ -16,6 +16,9 @@ class Storage(Protocol):
     def files(self, root: str, pattern: Sequence[str]) -> Iterable[str]:
         """The files that are, or lie below, what the pattern's names match. Others may be among them."""
 
+    def size(self, file: str) -> int:
+        """In bytes, or 0 where that is not known."""
+
     def holding(self, folders: Sequence[str], names: Sequence[str]) -> tuple[str, str] | None:
         """A folder that holds something that a name matches, hidden or not, and that name."""
 
@@ -36,6 +39,9 @@ class LocalStorage:
         visible = (match for match in matches if not any(map(is_hidden, match.split(os.sep))))
         paths = (os.path.join(root, match) if match else root for match in visible)
         return {file.replace(os.sep, "/") for path in paths for file in _walk(path)}
+
+    def size(self, file: str) -> int:
+        return os.path.getsize(file)
 
     def holding(self, folders: Sequence[str], names: Sequence[str]) -> tuple[str, str] | None:
         places = {*folders, *(parent for folder in folders for parent in _real_parents(folder))}

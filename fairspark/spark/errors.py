@@ -35,6 +35,11 @@ _BAD_DATA = {
 }
 _BAD_SETTINGS = {
     r"TABLE_OR_VIEW_NOT_FOUND": "For a Hive metastore, set spark.sql.catalogImplementation=hive.",
+    r'No FileSystem for scheme "s3"': "Spark reads S3 as s3a://, with the jar hadoop-aws.",
+    r"DATA_SOURCE_NOT_FOUND\W.*(delta|iceberg)": (
+        "Give Spark the table's connector with --packages. "
+        "With no `where` or `join`, the arrow engine needs none."
+    ),
     r"No suitable driver|ClassNotFoundException|DATA_SOURCE_NOT_FOUND|No FileSystem for scheme": (
         "Give Spark the jar that it needs, with --jars or --packages. For JDBC, set the option `driver` too."
     ),

@@ -1,10 +1,9 @@
-"""A store in a local folder, with no Spark: a Parquet file for each table, run and period."""
+"""A store in a local folder or on S3, with no Spark: a Parquet file for each table, run and period."""
 
-import glob
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,95 +12,95 @@ import pyarrow.parquet as pq
 from fairspark.errors import ConfigError, InputError
 from fairspark.sources.parts import reading
 from fairspark.store.layout import TABLES, Written, conformed, folder_of, key_of
+from fairspark.store.shelves import Shelf, draft_of
 
 _LISTINGS = 100
+_IN_A_RUN = re.compile(r"[^/]+/[^/]+/run=([^/]+)/([^/]+)")
+
+log = logging.getLogger("fairspark")
 
 
 class FolderBackend:
-    def __init__(self, folder: str) -> None:
-        self._root = Path(folder).expanduser().absolute()
-        self._runs: dict[Path, pa.Table | None] = {}  # A file never changes, so it is read once.
-        if self._root.exists() and not self._root.is_dir():
-            raise ConfigError(f"the store {folder} is a file. Give a folder.")
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._runs: dict[str, pa.Table | None] = {}  # A file never changes, so it is read once.
 
     def write(self, name: str, run_id: str, tables: Written) -> None:
         try:
             for table, by_period in tables.items():
                 for period, rows in by_period.items():
-                    _write_whole(rows, self._root / folder_of(table, name, run_id) / _file_of(period))
-            for period in tables["runs"]:
-                self._remove_replaced(name, period)
+                    pq.write_table(rows, content := pa.BufferOutputStream())
+                    self._shelf.write(
+                        f"{folder_of(table, name, run_id)}/{_file_of(period)}", content.getvalue()
+                    )
         except OSError as error:
-            raise ConfigError(f"cannot write to the store {self._root}: {error.strerror or error}.") from None
+            raise ConfigError(f"cannot write to the store {self._shelf.root}: {_cause(error)}.") from None
+        try:
+            self._remove_replaced(name, tables["runs"])
+        except OSError as error:  # The run is committed, and holds all the same.
+            log.warning("Replaced files stay in the store: %s.", _cause(error))
 
     def runs(self, name: str) -> pa.Table:
-        folder = self._root / folder_of("runs", name)
+        folder = folder_of("runs", name)
         for _ in range(_LISTINGS):
             # Listed twice, as one listing can miss both a run that is added and the one that it replaces.
-            files = _listed(folder, "run=*/[!._]*.parquet")
-            known = self._runs
-            found = [known.get(file) or _read(file, "runs") for file in files]
+            files = self._tables_in(folder)
+            found = [self._runs.get(file) or self._read(file, "runs") for file in files]
             self._runs = dict(zip(files, found, strict=True))
-            if all(rows is not None for rows in found) and files == _listed(folder, "run=*/[!._]*.parquet"):
+            if all(rows is not None for rows in found) and files == self._tables_in(folder):
                 return pa.concat_tables([TABLES["runs"].empty_table(), *found])
-        raise InputError(f"the files in {folder} keep changing, or one is a broken link. Try again.")
+        raise InputError(f"the files in {self._shelf.root}/{folder} keep changing. Try again.")
 
     def read(self, table: str, name: str, runs: Mapping[str, str]) -> Iterator[pa.Table]:
         for period, run_id in runs.items():
-            folder = self._root / folder_of(table, name, run_id)
-            rows = _read(folder / _file_of(period), table)
+            folder = folder_of(table, name, run_id)
+            rows = self._read(f"{folder}/{_file_of(period)}", table)
             if rows is None:  # Spark writes a run's periods together.
-                parts = [_read(file, table) for file in _listed(folder, "part-*.parquet")]
+                parts = [self._read(file, table) for file in self._tables_in(folder) if "/part-" in file]
                 rows = pa.concat_tables([TABLES[table].empty_table(), *filter(None, parts)])
                 rows = rows.filter(pc.equal(rows["period"], period))
             yield rows
 
-    def _remove_replaced(self, name: str, period: str) -> None:
+    def _remove_replaced(self, name: str, periods: Iterable[str]) -> None:
         """A run older than the newest committed one can never hold again, even if it is still writing."""
-        file = _file_of(period)
-        committed = _listed(self._root / folder_of("runs", name), f"run=*/{file}")
-        newest = max((path.parent.name for path in committed), default="")
+        newest = dict.fromkeys(map(_file_of, periods), "")
         for table in reversed(TABLES):
-            for run in _listed(self._root / folder_of(table, name), "run=*"):
-                if run.name < newest and (had := [p for p in (run / file, _draft(run / file)) if p.exists()]):
-                    for path in had:
-                        path.unlink(missing_ok=True)
-                    with suppress(OSError):  # It may hold other periods.
-                        run.rmdir()
+            found = list(filter(None, map(_IN_A_RUN.fullmatch, self._shelf.sizes(folder_of(table, name)))))
+            if table == "runs":
+                newest |= {
+                    each[2]: each[1] for each in sorted(found, key=lambda m: m[1]) if each[2] in newest
+                }
+                newest |= {draft_of(f"/{file}")[1:]: run_id for file, run_id in newest.items()}
+            for each in found:
+                if each[1] < newest.get(each[2], ""):
+                    self._shelf.remove(each[0])
+
+    def _tables_in(self, folder: str) -> list[str]:
+        with self._reading():
+            found = filter(None, map(_IN_A_RUN.fullmatch, self._shelf.sizes(folder)))
+        return sorted(each[0] for each in found if each[2].endswith(".parquet") and each[2][0] not in "._")
+
+    def _read(self, file: str, table: str) -> pa.Table | None:
+        """None if the file is gone."""
+        with self._reading():
+            content = self._shelf.read(file)
+        if content is None:
+            return None
+        with reading(f"{self._shelf.root}/{file}"):
+            return conformed(pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False), table)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """What cannot be read must not pass for a period that was never saved."""
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot read the store {self._shelf.root}: {error}.") from None
 
 
 def _file_of(period: str) -> str:
     return f"period-{key_of(period)}.parquet"
 
 
-def _draft(file: Path) -> Path:
-    return file.with_name(f".{file.stem}.tmp")
-
-
-def _listed(folder: Path, pattern: str) -> list[Path]:
-    return sorted(folder / name for name in glob.glob(pattern, root_dir=folder))
-
-
-def _write_whole(rows: pa.Table, file: Path, attempts: int = 3) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with open(_draft(file), "wb") as stream:
-            pq.write_table(rows, stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        _draft(file).replace(file)
-    except FileNotFoundError:  # A newer run of the same period may clear this folder meanwhile.
-        if attempts == 1:
-            raise
-        _write_whole(rows, file, attempts - 1)
-
-
-def _read(file: Path, table: str) -> pa.Table | None:
-    """None if the file is gone."""
-    with reading(str(file)):
-        try:
-            with pa.OSFile(str(file)) as stream:
-                rows = pq.ParquetFile(stream).read(use_threads=False)
-        except FileNotFoundError:
-            return None
-        return conformed(rows, table)
+def _cause(error: OSError) -> str:
+    return str(error.strerror or error).rstrip(".")

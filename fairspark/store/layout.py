@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from fairspark.model.tally import SCHEMA
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _TEXT, _NUMBER = pa.string(), pa.float64()
 _KEYS = {"format_version": pa.int32(), **dict.fromkeys(["name", "period", "run_id", "fingerprint"], _TEXT)}
@@ -32,7 +32,7 @@ _RUN_FIELDS = {
     "saved_at": pa.timestamp("us", "UTC"),
     "rows": pa.int64(),
     "cells": pa.int64(),
-    **dict.fromkeys(["status", "window", "spec", "checks", "version", "negatives"], _TEXT),
+    **dict.fromkeys(["status", "window", "spec", "checks", "version", "negatives", "versions"], _TEXT),
 }
 
 # In the order of writing.

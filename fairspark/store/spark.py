@@ -4,10 +4,11 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext, suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.errors import AnalysisException
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -16,9 +17,11 @@ from fairspark.errors import ConfigError
 from fairspark.model.periods import MAX_PERIODS
 from fairspark.spark.columns import quoted
 from fairspark.spark.session import collect, get_session, path_exists, readable_errors, to_frame
+from fairspark.spark.tables import provider_of
 from fairspark.store.layout import TABLES, Written, conformed, folder_of, key_of
 
 _TALLIES_AT_ONCE = 31
+_PLAIN_FILES = ("parquet", "orc")
 
 log = logging.getLogger("fairspark")
 
@@ -94,30 +97,37 @@ class CatalogBackend(_SparkBackend):
         if not re.fullmatch(r"([\w-]+\.){0,2}\w+", prefix, re.ASCII):
             raise ConfigError(f"a store of tables is table:SCHEMA.PREFIX, in plain names, not {prefix!r}.")
         self._steps = prefix.split(".")
+        self._formats: dict[str, str | None] = {}
 
     def _name(self, suffix: str) -> str:
         return quoted(*self._steps[:-1], f"{self._steps[-1]}_{suffix}")
 
     def write(self, name: str, run_id: str, tables: Written) -> None:
         with readable_errors("create the store's tables"):
-            if not get_session().catalog.tableExists(self._name("runs")):  # The last to be made.
-                self._create()
-            self._add_columns()
+            are_new = self._create_tables()
+            if self._add_columns():
+                self._create_views("CREATE OR REPLACE VIEW", may_warn=True)
+            elif not get_session().catalog.tableExists(self._name("runs")):  # The last to be made.
+                self._create_views("CREATE VIEW IF NOT EXISTS", may_warn=are_new)
         super().write(name, run_id, tables)
 
-    def _create(self) -> None:
-        session = get_session()
+    def _create_tables(self) -> bool:
+        """In the session's default format. Returns whether any was lacking."""
+        session, clauses = get_session(), ""
+        lacking = [table for table in TABLES if not session.catalog.tableExists(self._name(f"{table}_log"))]
+        with suppress(PySparkException):  # A serverless platform does not tell, and applies it anyway.
+            clauses = f"USING {session.conf.get('spark.sql.sources.default')}" if lacking else ""
         # A dynamic overwrite stages each job apart. Plain appends share a folder, and spoil each other.
-        staging = "OPTIONS (partitionOverwriteMode 'dynamic')" if self._stages_apart() else ""
-        for table, schema in TABLES.items():
+        if clauses.removeprefix("USING ").lower() in _PLAIN_FILES:
+            clauses += " OPTIONS (partitionOverwriteMode 'dynamic')"
+        for table in lacking:
             session.sql(
                 f"CREATE TABLE IF NOT EXISTS {self._name(f'{table}_log')} "
-                f"({_declared(schema)}, run string, gate string) "
-                f"USING {session.conf.get('spark.sql.sources.default')} {staging} PARTITIONED BY (run, gate)"
+                f"({_declared(TABLES[table])}, run string, gate string) {clauses} PARTITIONED BY (run, gate)"
             )
-        self._create_views("CREATE VIEW IF NOT EXISTS")
+        return bool(lacking)
 
-    def _add_columns(self) -> None:
+    def _add_columns(self) -> bool:
         """Bring tables of an earlier format up to this one. Their rows stay, with null in the new columns."""
         session, is_changed = get_session(), False
         for table, schema in TABLES.items():
@@ -126,10 +136,9 @@ class CatalogBackend(_SparkBackend):
             if lacking := [field for field in schema if field.name not in present]:
                 session.sql(f"ALTER TABLE {own} ADD COLUMNS ({_declared(pa.schema(lacking))})")
                 is_changed = True
-        if is_changed:
-            self._create_views("CREATE OR REPLACE VIEW")
+        return is_changed
 
-    def _create_views(self, verb: str) -> None:
+    def _create_views(self, verb: str, may_warn: bool) -> None:
         session = get_session()
         newest = (
             f"SELECT name, period, max(run_id) AS run_id FROM {self._name('runs_log')} GROUP BY name, period"
@@ -141,18 +150,24 @@ class CatalogBackend(_SparkBackend):
                     f"SELECT {', '.join(map(quoted, schema.names))} FROM {self._name(f'{table}_log')} "
                     f"JOIN ({newest}) USING (name, period, run_id)"
                 )
-            except AnalysisException:  # Some catalogs keep no views, and the store itself needs none.
-                log.warning("The catalog refused the view %s.", self._name(table))
+            except PySparkException:  # Some catalogs keep no views, and the store itself needs none.
+                log.log(
+                    logging.WARNING if may_warn else logging.INFO,
+                    "The catalog refused the view %s.",
+                    self._name(table),
+                )
 
-    def _stages_apart(self) -> bool:
-        return get_session().conf.get("spark.sql.sources.default") in ("parquet", "orc")
+    def _format_of(self, table: str) -> str | None:
+        if table not in self._formats:
+            self._formats[table] = provider_of(get_session(), self._name(f"{table}_log"))
+        return self._formats[table]
 
     def _add(self, table: str, name: str, run_id: str, rows: DataFrame) -> None:
         session, view = get_session(), f"fairspark_{table}_{run_id.replace('-', '_')}"
         rows.withColumn("gate", F.lit(key_of(name))).createTempView(view)
         try:
             # The partition is new, so an overwrite loses nothing in any mode.
-            verb = "OVERWRITE" if self._stages_apart() else "INTO"
+            verb = "OVERWRITE" if self._format_of(table) in _PLAIN_FILES else "INTO"
             session.sql(
                 f"INSERT {verb} {self._name(f'{table}_log')} PARTITION (run = '{run_id}', gate) "
                 f"({', '.join(map(quoted, rows.columns))}, gate) SELECT * FROM {view}"
@@ -164,6 +179,9 @@ class CatalogBackend(_SparkBackend):
         session, own = get_session(), self._name(f"{table}_log")
         if not session.catalog.tableExists(own):
             return None
-        session.catalog.refreshTable(own)  # Another job may have written since.
+        # Another job may have written since. Delta sees that by itself, and serverless platforms forbid this.
+        if (format := self._format_of(table)) != "delta":
+            with suppress(PySparkException) if format == "iceberg" else nullcontext():
+                session.catalog.refreshTable(own)
         rows = session.table(own).where(F.col("gate") == key_of(name))
         return rows.where(F.col("run").isin(run_ids)) if run_ids else rows

@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -20,8 +20,10 @@ from fairspark.model.tally import SCHEMA, Tally
 from fairspark.model.values import fold_answer
 from fairspark.results import Audit
 from fairspark.sources.listing import is_uri
+from fairspark.sources.s3 import is_s3
 from fairspark.store.folders import FolderBackend
 from fairspark.store.layout import FORMAT_VERSION, TABLES, VERDICT_FIELDS, Backend
+from fairspark.store.shelves import LocalShelf, S3Shelf
 from fairspark.version import __version__
 
 Run = dict[str, Any]
@@ -30,8 +32,17 @@ _MERGED_CELLS = 1_000_000
 _STAMP = "%Y%m%dT%H%M%S%fZ"
 
 
+class Entry(NamedTuple):
+    """A period to save, with any audit of it, and the versions of the tables that were read."""
+
+    period: str
+    tally: Tally
+    audit: Audit | None
+    versions: Mapping[str, str]
+
+
 class Store:
-    """A local folder, a URI that Spark can write, or catalog tables, as `table:schema.prefix`.
+    """A local or s3:// folder, a URI that Spark can write, or catalog tables, as `table:schema.prefix`.
 
     Each name has one spec. Saving a period again replaces it, and a save that is cut short changes nothing.
     """
@@ -44,25 +55,27 @@ class Store:
         if not isinstance(tally, Tally | Audit):
             raise ConfigError(f"a store keeps a Tally or an Audit, not a {type(tally).__name__}.")
         counts, audit = (tally.tally, tally) if isinstance(tally, Audit) else (tally, None)
-        self.save_all(name, [(as_period(period), counts, audit)])
+        self.save_all(
+            name, [Entry(as_period(period), counts, audit, _versions_in(audit.about if audit else {}))]
+        )
 
-    def save_all(self, name: str, entries: Sequence[tuple[str, Tally, Audit | None]]) -> None:
-        """Keep several periods, each with its tally and any audit that was made for it."""
+    def save_all(self, name: str, entries: Sequence[Entry]) -> None:
+        """Keep several periods at once."""
         runs = self._current(name)
-        known = _spec_of(name, runs) or entries[0][1].spec
-        for _, tally, _ in entries:
-            _refuse_change(name, known, tally.spec)
-        _refuse_other_negatives(name, runs, [(period, tally) for period, tally, _ in entries])
+        known = _spec_of(name, runs) or entries[0].tally.spec
+        for entry in entries:
+            _refuse_change(name, known, entry.tally.spec)
+        _refuse_other_negatives(name, runs, [(entry.period, entry.tally) for entry in entries])
         now = datetime.now(timezone.utc)
         run_id = _run_id(now, [run["run_id"] for run in runs.values()])
         tables: dict[str, dict[str, pa.Table]] = {table: {} for table in TABLES}
-        for period, tally, audit in entries:
+        for period, tally, audit, versions in entries:
             keys = {"format_version": FORMAT_VERSION, "name": name, "period": period, "run_id": run_id}
             keys["fingerprint"] = tally.spec.fingerprint
             cells = tally.to_arrow()
             run = {"saved_at": now, "rows": tally.rows, "cells": len(cells), "version": __version__}
             run |= {"spec": tally.spec.model_dump_json(), "negatives": json.dumps(tally.negatives)}
-            run |= _judgement(audit)
+            run |= {"versions": json.dumps(versions) if versions else None, **_judgement(audit)}
             rows = {"tallies": cells, "verdicts": _verdicts(audit), "runs": pa.Table.from_pylist([run])}
             for table, own in rows.items():
                 for key, value in keys.items():
@@ -93,7 +106,7 @@ class Store:
 
     def periods(self, name: str) -> pd.DataFrame:
         """Each stored period with its rows, its gate's status (null if not judged) and when it was saved."""
-        columns = ["period", "rows", "status", "window", "saved_at", "run_id", "fingerprint"]
+        columns = ["period", "rows", "status", "window", "saved_at", "run_id", "fingerprint", "versions"]
         return pd.DataFrame(list(self._current(name).values()), columns=columns)
 
     def validate(self, name: str, spec: Spec) -> None:
@@ -153,12 +166,14 @@ def added_up(tallies: Iterable[Tally]) -> Tally:
 def _backend_for(location: str) -> Backend:
     if not location.strip():
         raise ConfigError("a store needs a location: a folder, a URI, or table:SCHEMA.PREFIX.")
+    if is_s3(location):
+        return FolderBackend(S3Shelf(location))
     if location.startswith("table:") or is_uri(location):
         from fairspark.store.spark import CatalogBackend, UriBackend
 
         prefix = location.removeprefix("table:")
         return UriBackend(location) if prefix == location else CatalogBackend(prefix)
-    return FolderBackend(location)
+    return FolderBackend(LocalShelf(location))
 
 
 def _run_id(now: datetime, earlier: list[str]) -> str:
@@ -218,6 +233,10 @@ def _refuse_other_negatives(name: str, runs: dict[str, Run], new: Sequence[tuple
                 f"List those that count as 0 in `negative_{role}`, "
                 "and those that mean unknown in `missing_values`."
             )
+
+
+def _versions_in(about: Mapping[str, str]) -> dict[str, str]:
+    return {name: text for name, text in about.items() if name.startswith("version")}
 
 
 def _judgement(audit: Audit | None) -> Run:

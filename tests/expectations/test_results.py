@@ -1,7 +1,5 @@
 """What a result holds, and how GX's own options act on it."""
 
-import sqlite3
-
 import great_expectations as gx
 import great_expectations.expectations as gxe
 import numpy as np
@@ -13,7 +11,6 @@ import fairspark as fs
 import fairspark.expectations as fx
 from fairspark.expectations.outcome import cause_of
 from tests.expectations.cases import (
-    COLUMNS,
     details,
     failing,
     only,
@@ -190,15 +187,3 @@ def test_no_answer_is_kept_for_another_table_of_the_same_batch_id(loans, context
         (result,) = validator.graph_validate([expectation.configuration], reused)
         rows.append(details(result)["rows"])
     assert rows == [len(loans), 999]
-
-
-def test_an_sql_batch_is_shown_the_way_through_spark(loans, context, tmp_path):
-    pytest.importorskip("sqlalchemy")
-    database = sqlite3.connect(tmp_path / "loans.db")
-    loans[:50].to_sql("loans", database)
-    database.close()
-    source = context.data_sources.add_sqlite("db", connection_string=f"sqlite:///{tmp_path / 'loans.db'}")
-    batch = source.add_table_asset("loans").add_batch_definition_whole_table("all").get_batch()
-    result = batch.validate(fx.ExpectTableToSatisfySeparation(groups="sex", max_difference=0.1, **COLUMNS))
-    assert result.success is False
-    assert "spark.read.jdbc" in cause_of(result)

@@ -40,7 +40,7 @@ def test_all_mistakes_are_reported_with_their_keys(tmp_path):
     assert set(lines) == {
         "source.period_colum",
         "source.time_zone",
-        "source.join.on",
+        "source.join.0.on",
         "checks.0.independence.min_ration",
         "checks.1",
         "output.jsn",

@@ -2,11 +2,8 @@
 
 import json
 import os
-import shutil
-import socket
 import subprocess
-import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,14 +13,12 @@ import pytest
 import fairspark as fs
 from tests.conftest import QUICK_JVM, ROOT, need
 from tests.pipeline.gates import DAYS, STRICT, config_file, daily_table, direct
+from tests.servers import PASSWORD, POSTGRES, POSTGRES_JAR, free_port, postgres_server
 
 pytestmark = pytest.mark.spark
 
-POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
-DRIVER = Path("/usr/share/java/postgresql.jar")
-HAS_POSTGRES = POSTGRES is not None and DRIVER.exists()
+HAS_POSTGRES = POSTGRES is not None and POSTGRES_JAR.exists()
 HAS_CONNECT = not pyspark.__version__.startswith("3.") and find_spec("grpc_status") is not None
-PASSWORD = "made-up-for-this-test"
 
 
 def submit(folder, script, *arguments, master="local[2]", settings=None, environment=None):
@@ -46,37 +41,11 @@ def submit(folder, script, *arguments, master="local[2]", settings=None, environ
     )
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 @contextmanager
-def postgres_server():
-    """Its address and password, as environment variables."""
-    if not HAS_POSTGRES:
-        yield {}
-        return
-    user = "postgres" if os.geteuid() == 0 else None  # The server refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-
-        def call(program, *arguments):
-            command = [POSTGRES / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        Path(folder, "password").write_text(PASSWORD)
-        for path in (folder, f"{folder}/password") if user else ():
-            shutil.chown(path, user)
-        call("initdb", "-U", "postgres", "-A", "scram-sha-256", "--pwfile", "password", "--no-sync")
-        port = free_port()
-        call("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
-        try:
-            yield {
-                "DATABASE_URL": f"jdbc:postgresql://127.0.0.1:{port}/postgres",
-                "DATABASE_PASSWORD": PASSWORD,
-            }
-        finally:
-            call("pg_ctl", "stop", "-m", "immediate")
+def database_variables():
+    with postgres_server() if HAS_POSTGRES else nullcontext() as port:
+        url = f"jdbc:postgresql://127.0.0.1:{port}/postgres"
+        yield {"DATABASE_URL": url, "DATABASE_PASSWORD": PASSWORD} if port else {}
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +65,7 @@ def outcomes(tmp_path_factory):
         "spark.cores.max": 2,
     }
     if HAS_POSTGRES:
-        settings |= {"spark.jars": DRIVER}
+        settings |= {"spark.jars": POSTGRES_JAR}
     if HAS_CONNECT:
         settings |= {
             "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
@@ -104,7 +73,7 @@ def outcomes(tmp_path_factory):
             "spark.connect.grpc.binding.port": free_port(),
         }
     scala = next((home / "jars").glob("spark-core_*")).name.split("_")[1].split("-")[0]
-    with postgres_server() as database:
+    with database_variables() as database:
         environment = {
             "SPARK_HOME": str(home),
             "SPARK_SCALA_VERSION": scala,

@@ -80,7 +80,7 @@ REFUSED = {
         "b.parquet has no column 'd'",
     ),
     "corrupt": ({"a.parquet": "PAR1 and no more"}, {}, "complete"),
-    "delta": ({"a.parquet": ONE, "_delta_log/0.json": "{}"}, {}, "delta format"),
+    "delta": ({"a.parquet": ONE, "_delta_log/0.json": "{}"}, {"format": "parquet"}, "delta format"),
     "delta partition": (
         {"p=1/a.parquet": ONE, "_delta_log/0.json": "{}"},
         {"path": "p=1"},

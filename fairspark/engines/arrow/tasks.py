@@ -4,6 +4,7 @@ import os
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,8 @@ from fairspark.engines.arrow.engine import ArrowEngine
 from fairspark.engines.counts import Counts, add_counts
 from fairspark.errors import FairsparkError, unwrap
 from fairspark.model.plan import ScanPlan
-from fairspark.sources.parts import ArrowRows, File, Wanted
+from fairspark.sources.parts import ArrowRows, File, Wanted, reading
+from fairspark.sources.s3 import is_s3, kind_of
 from fairspark.spark.pandas_warning import without_pandas_warning
 from fairspark.spark.session import collect, get_session, plan_of
 from fairspark.version import __version__
@@ -45,7 +47,8 @@ def _count_in_tasks(
     session: SparkSession, rows: ArrowRows, plan: ScanPlan, wanted: Sequence[Wanted]
 ) -> list[Counts]:
     tasks = _task_count(session, rows.files)
-    sizes = {file.path: os.path.getsize(file.path) for file in rows.files}
+    with reading("a file of the source"):
+        sizes = {file.path: os.path.getsize(file.path) for file in rows.files if not is_s3(file.path)}
     count = partial(_count, plan, wanted, rows, sizes, tasks)
     with without_pandas_warning():
         results = session.range(0, tasks, 1, tasks).mapInArrow(_shipped(count), _RESULT)
@@ -92,10 +95,18 @@ def _count(
     tasks: int,
     numbers: list[int],
 ) -> list[Counts]:
-    for path in {file.path for number in numbers for file in rows.files[number::tasks]}:
-        if not os.path.exists(path) or os.path.getsize(path) != sizes[path]:
+    paths = {file.path for number in numbers for file in rows.files[number::tasks]}
+    # One object is enough to show that the executors can reach S3.
+    for path in [*(paths & sizes.keys()), *sorted(paths - sizes.keys())[:1]]:
+        if not _is_seen(path, sizes.get(path)):
             raise ExecutorsCannotRead(f"the executors do not see {path} as the driver does")
     return count_parts(plan, wanted, [part for number in numbers for part in rows.parts[number::tasks]])
+
+
+def _is_seen(path: str, size: int | None) -> bool:
+    with suppress(OSError):
+        return kind_of(path) == "File" if is_s3(path) else os.path.getsize(path) == size
+    return False
 
 
 def _merge(plan: ScanPlan, results: list[bytes | None]) -> list[Counts]:

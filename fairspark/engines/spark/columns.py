@@ -9,7 +9,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairspark.engines.spark.sql import Sql, SqlOperations
+from fairspark.engines.spark.sql import SqlOperations, expression
 from fairspark.model.plan import Input, Key, NumberColumn, Rows, ScanPlan
 from fairspark.model.values import NUMBER_PATTERN
 from fairspark.sources.columns import NOT_BINARY, find_columns, wrong_type
@@ -48,7 +48,7 @@ def select(schema: T.StructType, plan: ScanPlan, prefix: str = "") -> Selection:
             inputs[each] = _as_number(each, alias, kind)
         else:
             column, kinds[Key("value", each.name)] = _as_category(each, column, kind)
-            inputs[each] = Sql(alias)
+            inputs[each] = expression(alias)
         selected.append(column.alias(alias))
     rows = plan.apply(SqlOperations(), inputs)
     others = {key: T.StringType() if key.kind == "unread" else T.IntegerType() for key in rows.keys}
@@ -76,6 +76,6 @@ def _as_number(of: Input, column: str, kind: T.DataType) -> NumberColumn:
         column, unread = f"if({is_number}, {text}, NULL)", f"coalesce(if({is_number}, '', {text}), '')"
     elif not isinstance(kind, T.NumericType | T.BooleanType):
         raise wrong_type(of, kind.simpleString())
-    values = Sql(f"coalesce(double({column}), double('nan'))")
+    values = expression(f"coalesce(double({column}), double('nan'))")
     precision = np.float32 if isinstance(kind, T.FloatType) else np.float64
-    return NumberColumn(values, precision, Sql(unread) if unread else None)
+    return NumberColumn(values, precision, expression(unread) if unread else None)

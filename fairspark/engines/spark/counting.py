@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairspark.engines import counts as limits
-from fairspark.engines.counts import Counted, Counts, encode, plan_crosses
+from fairspark.engines.counts import Counted, Counts, dividers_of, encode, has_few_columns, plan_crosses
 from fairspark.engines.spark.keys import (
     NUMBER_STEP,
     PEEK_ROWS,
@@ -24,13 +24,12 @@ from fairspark.engines.spark.keys import (
 from fairspark.engines.spark.rows import SparkRows, prepare
 from fairspark.errors import attempt
 from fairspark.model.bins import BIN_BOUND
-from fairspark.model.marks import PERIOD
 from fairspark.model.plan import Key, ScanPlan
 from fairspark.spark.columns import by_position
 from fairspark.spark.session import collect, readable_errors, tuned
 
-# How large one cross may get before a second is cheaper: in combinations, or without a peek in columns.
-_CROSS_COMBINATIONS_WITH_BINS, _CROSS_COMBINATIONS, _CROSS_COLUMNS = 160, 4_000, 3
+# How large one cross may get before a second is cheaper.
+_CROSS_COMBINATIONS_WITH_BINS, _CROSS_COMBINATIONS = 160, 4_000
 
 _FEW_COMBINATIONS, _PIECES = 500, 16
 _CELLS_TO_BLAME, _TEXTS_TO_BLAME = 250_000, 100
@@ -119,12 +118,12 @@ def _crosses(rows: SparkRows, first_rows: pa.Table | None, may_join: bool) -> li
 
 
 def _smallness(plan: ScanPlan, peek: Peek | None) -> Callable[[set[str]], bool]:
-    dividers = [*plan.naming.segments, *(mark for mark in plan.marks if mark == PERIOD)]
+    dividers = dividers_of(plan)
 
     def is_small(columns: set[str]) -> bool:
         keys = [plan.category_key(column) for column in (*dividers, *columns)]
         if peek is None or not all(peek.is_typical([key]) for key in keys):
-            return len(keys) <= _CROSS_COLUMNS and not (dividers and plan.has_bins)
+            return has_few_columns(plan, columns)
         return peek.count(keys) <= (_CROSS_COMBINATIONS_WITH_BINS if plan.has_bins else _CROSS_COMBINATIONS)
 
     return is_small

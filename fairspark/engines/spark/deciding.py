@@ -4,9 +4,10 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairspark.engines.expressions import Expression
 from fairspark.engines.protocol import DRAW_DIGITS, RandomisedThresholds
 from fairspark.engines.spark.members import SparkMembers
-from fairspark.engines.spark.sql import Sql, SqlOperations
+from fairspark.engines.spark.sql import SqlOperations, expression
 from fairspark.model.plan import ScanPlan
 from fairspark.sources.columns import find_column, wrong_type
 from fairspark.spark.columns import TEXT_TYPES, column_at, is_whole, leaves, paths_of
@@ -29,8 +30,10 @@ def with_decisions(source: DataFrame, plan: ScanPlan, rule: RandomisedThresholds
     thresholds, limits = rule.steps(found.members, score)
     frame = found.frame.selectExpr("*", f"{found.lookup(np.arange(len(limits)))} AS rule")
 
-    def of_rule(values: np.ndarray) -> Sql:
-        return SqlOperations().take(np.r_[values, 0.0], Sql("rule"))  # The 0 is for a table without rows.
+    def of_rule(values: np.ndarray) -> Expression:
+        return SqlOperations().take(
+            np.r_[values, 0.0], expression("rule")
+        )  # The 0 is for a table without rows.
 
     meets = [score.values >= of_rule(each) for each in thresholds.T]
     draw = f"double(conv(substring(sha2(concat('{rule.seed}:', draw_key), 256), 1, {DRAW_DIGITS}), 16, 10))"

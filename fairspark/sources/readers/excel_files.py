@@ -1,5 +1,6 @@
 """Workbooks: Excel and OpenDocument."""
 
+import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ from fairspark.sources.readers.grid import (
 )
 from fairspark.sources.readers.numbers import Numbers, cell_text
 from fairspark.sources.readers.sheet_sizes import refuse_large_sheets
+from fairspark.sources.s3 import open_bytes
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Sheet(GridPart):
     def _batches(self, columns: Sequence[Wanted]) -> Iterator[Batch | SkippedRows]:
         places, numbers, skipped = self._places(columns), Numbers(self, columns), Counter[Skipped]()
         with reading(self.file.path, CalamineError):
-            cells = _cells(_workbook(self.file.path), self.sheet)
+            cells = _cells(_workbook(_content(self.file.path)), self.sheet)
         numbered = ((f"sheet {self.sheet!r}, row {n}", row) for n, row in enumerate(cells, 1))
         positions = {place for copies in places for place in copies}
         data = self._data(islice(numbered, self.skip, None), skipped)
@@ -63,9 +65,10 @@ class Sheet(GridPart):
 def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
     expected = request.expected
     with reading(file.path, CalamineError):
-        workbook = _workbook(file.path)
+        content = _content(file.path)
+        workbook = _workbook(content)
         sheets = _sheets(workbook, file.path, request.options.get("sheet"))
-        refuse_large_sheets(file.path, sheets)
+        refuse_large_sheets(file.path, io.BytesIO(content), sheets)
         tops = {name: list(map(tidy, islice(_cells(workbook, name), TOP_ROWS))) for name in sheets}
     headers = {name: header_row(rows, expected) for name, rows in tops.items() if any(map(any, rows))}
     if not headers:
@@ -98,9 +101,14 @@ def _sheets(workbook: CalamineWorkbook, file: str, asked: str | None) -> list[st
     raise InputError(f"{file} has no sheet {asked!r}. {suggest(asked, workbook.sheet_names)}")
 
 
-def _workbook(file: str) -> CalamineWorkbook:
-    with open(file, "rb") as stream:  # its content tells the kind of workbook, whatever its name
-        return CalamineWorkbook.from_filelike(stream)
+def _content(file: str) -> bytes:
+    with open_bytes(file) as stream:
+        return bytes(stream.read())
+
+
+def _workbook(content: bytes) -> CalamineWorkbook:
+    """The content tells the kind of workbook, whatever the file's name."""
+    return CalamineWorkbook.from_filelike(io.BytesIO(content))
 
 
 def _cells(workbook: CalamineWorkbook, sheet: str) -> Iterator[Sequence[object]]:

@@ -9,6 +9,7 @@ from pyarrow import dataset, fs
 from fairspark.sources.managed import HIVE_TABLE, ManagedTable
 from fairspark.sources.parts import Batch, ColumnPath, File, FilePart, ReadRequest, Wanted
 from fairspark.sources.readers.typed import TypedPart, leaves, select
+from fairspark.sources.s3 import is_s3, located
 
 _BATCH_ROWS = 1 << 16  # ORC does not tell how large its values are, so a batch is kept short.
 _HIVE_TRANSACTION = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
@@ -42,4 +43,5 @@ def _with_instants(schema: pa.Schema) -> pa.Schema:
 
 
 def _fragment(file: File) -> dataset.Fragment:
-    return dataset.OrcFileFormat().make_fragment(file.path, fs.LocalFileSystem())
+    system, path = located(file.path) if is_s3(file.path) else (fs.LocalFileSystem(), file.path)
+    return dataset.OrcFileFormat().make_fragment(path, system)

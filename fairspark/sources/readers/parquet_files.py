@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from fairspark.sources.parts import BATCH_BYTES, Batch, ColumnPath, File, FilePart, ReadRequest, Wanted
 from fairspark.sources.readers.typed import TypedPart, leaves, select
+from fairspark.sources.s3 import is_s3, open_bytes
 
 BATCH_ROWS = 1 << 20
 
@@ -21,7 +22,7 @@ class RowGroups(TypedPart):
     def _batches(self, columns: Sequence[Wanted]) -> Iterator[Batch]:
         stored = self._as_stored(columns)
         names = list(dict.fromkeys(".".join(column.path) for column in stored))
-        with pa.OSFile(self.file.path) as stream:
+        with open_bytes(self.file.path) as stream:
             footer = pq.ParquetFile(stream)
             reader = pq.ParquetFile(
                 stream,
@@ -29,9 +30,9 @@ class RowGroups(TypedPart):
                 # Arrow cannot join the dictionaries of a nested field across row groups.
                 read_dictionary=_flat_categories(stored, footer),
                 coerce_int96_timestamp_unit="us",
-                # Without these two, a row group of any size is loaded whole.
+                # Without these two, a row group of any size is loaded whole. On S3, few requests matter more.
                 buffer_size=1 << 16,
-                pre_buffer=False,
+                pre_buffer=is_s3(self.file.path),
             )
             batch_rows = self._rows_that_fit(footer.metadata, names)
             # One batch costs the caller less than many.
@@ -71,7 +72,7 @@ class RowGroups(TypedPart):
 
 
 def open_file(file: File, request: ReadRequest) -> tuple[list[ColumnPath], list[FilePart]]:
-    with pa.OSFile(file.path) as stream:
+    with open_bytes(file.path) as stream:
         footer = pq.ParquetFile(stream)
         metadata, schema = footer.metadata, footer.schema_arrow.remove_metadata()
     instants = frozenset(leaf.path for leaf in metadata.schema if leaf.physical_type == "INT96")

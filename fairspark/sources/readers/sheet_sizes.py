@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from typing import BinaryIO
 from xml.etree import ElementTree
 
 from fairspark.errors import LimitError
@@ -12,11 +13,11 @@ _PIECE = 1 << 22
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')
 
 
-def refuse_large_sheets(file: str, sheets: Sequence[str]) -> None:
+def refuse_large_sheets(file: str, content: BinaryIO, sheets: Sequence[str]) -> None:
     """Only .xlsx and .xlsm are measured. An .xls sheet cannot be much larger than the limit."""
-    if not zipfile.is_zipfile(file):
+    if not zipfile.is_zipfile(content):
         return
-    with zipfile.ZipFile(file) as archive:
+    with zipfile.ZipFile(content) as archive:
         for name, member in _members(archive):
             if name in sheets:
                 column, row = _last_cell(archive, member)

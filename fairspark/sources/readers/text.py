@@ -12,6 +12,7 @@ import pyarrow as pa
 from fairspark.errors import InputError, LimitError
 from fairspark.sources.listing import CODECS
 from fairspark.sources.parts import File
+from fairspark.sources.s3 import is_s3, open_bytes
 
 BLOCK = 1 << 22  # characters
 LONGEST_LINE = 1 << 24
@@ -53,4 +54,5 @@ def blocks(text: TextIO, file: str, size: int | None = None) -> Iterator[str]:
 
 
 def _bytes(file: str) -> pa.NativeFile:
-    return pa.input_stream(file, CODECS.get(os.path.splitext(file)[1].lower()), buffer_size=1 << 16)
+    codec = CODECS.get(os.path.splitext(file)[1].lower())
+    return pa.input_stream(open_bytes(file), codec, buffer_size=BLOCK if is_s3(file) else 1 << 16)

@@ -1,9 +1,7 @@
 """The rows of some periods in a DataFrame, by filters that Spark can push into the source."""
 
-import re
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta, timezone
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -15,9 +13,6 @@ from fairspark.model.periods import (
     FARTHEST_ZONES,
     MOMENT,
     ZONED_MOMENT,
-    is_day,
-    require_days,
-    require_numbers,
 )
 from fairspark.sources.columns import find_column, wrong_type
 from fairspark.sources.dating import Dating
@@ -45,7 +40,7 @@ def apply(dating: Dating, frame: DataFrame) -> DataFrame:
     period = _period(column, kind, time_zone)
     if dating.chosen is not None:
         # For anything but text, these plain comparisons are exact.
-        is_near = _is_near(column, kind, name, time_zone, list(dating.chosen)) | column.isNull()
+        is_near = _is_near(column, kind, dating) | column.isNull()
         if _is_text(kind):  # Blank or padded text sorts elsewhere.
             is_near |= (column < "!") | _is_padded(column, dating.chosen)
             is_near &= period.isin(list(dating.chosen)) | period.isNull()
@@ -92,22 +87,19 @@ def _day_of(instant: Column, time_zone: str) -> Column:
     return F.date_from_unix_date(days.cast("int")).cast("string")
 
 
-def _is_near(column: Column, kind: T.DataType, name: str, time_zone: str, periods: list[str]) -> Column:
-    """Plain comparisons that hold for the rows of these neighbouring periods."""
+def _is_near(column: Column, kind: T.DataType, dating: Dating) -> Column:
+    """Plain comparisons that hold for the rows of the chosen periods."""
     if isinstance(kind, T.NumericType):
-        require_numbers(periods, name)
-        return column.isin([int(each) for each in periods if re.fullmatch(r"0|-?[1-9]\d{0,17}", each)])
-    if _is_text(kind) and not is_day(periods[0]):
-        return column.isin(periods)
-    require_days(periods, name)
-    first, stop = date.fromisoformat(periods[0]), date.fromisoformat(periods[-1]) + _DAY
+        return column.isin(dating.numbers())
+    if _is_text(kind) and not dating.has_days:
+        return column.isin(list(dating.chosen or ()))
+    start, stop = dating.span(of_instants=isinstance(kind, T.TimestampType))
 
-    def start_of(day: date) -> Column:
+    def literal(moment: datetime) -> Column:
         if isinstance(kind, T.TimestampType):
-            zone = timezone.utc if time_zone == "UTC" else ZoneInfo(time_zone)
-            return F.timestamp_seconds(F.lit(int(datetime.combine(day, time(), zone).timestamp())))
-        return F.lit(str(day)) if _is_text(kind) else F.lit(str(day)).cast(kind)
+            return F.timestamp_seconds(F.lit(int(moment.timestamp())))
+        return F.lit(str(moment.date())) if _is_text(kind) else F.lit(str(moment.date())).cast(kind)
 
     if _is_text(kind):  # With its offset, a moment may be written with a neighbouring date.
-        first, stop = first - FARTHEST_ZONES, stop + FARTHEST_ZONES
-    return (column >= start_of(first)) & (column < start_of(stop))
+        start, stop = start - FARTHEST_ZONES, stop + FARTHEST_ZONES
+    return (column >= literal(start)) & (column < literal(stop))

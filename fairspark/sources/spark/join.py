@@ -1,44 +1,33 @@
 """A source's `join`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairspark.errors import InputError
-from fairspark.model.marks import SKIPPED
 from fairspark.model.plan import Input
-from fairspark.model.values import WHOLE_FLOAT, fold
-from fairspark.sources.columns import find_column, present_columns
-from fairspark.sources.spark.text_values import FIRST_INEXACT
+from fairspark.model.values import FIRST_INEXACT, WHOLE_FLOAT
+from fairspark.sources import joins as rules
+from fairspark.sources.columns import find_column
+from fairspark.sources.source import Join
 from fairspark.spark.columns import leaves, paths_of, quoted
 from fairspark.spark.session import refuse
 
 
-def joined(left: DataFrame, right: DataFrame, on: Mapping[str, str], inputs: Sequence[Input]) -> DataFrame:
+def joined(
+    left: DataFrame, right: DataFrame, joins: Sequence[Join], number: int, inputs: Sequence[Input]
+) -> DataFrame:
     """A left join, so a row with no match stays, with nulls. With no `inputs`, every column is added."""
-    keys = [_comparable(_key(left, mine), _key(right, theirs)) for mine, theirs in on.items()]
-    own = [name for name in right.columns if name != SKIPPED]
-    in_use = {path[0] for path in present_columns(inputs, paths_of(right.schema)).values()} if inputs else own
-    added = [name for name in own if name in in_use and fold(name) not in map(fold, on)]
-    if both := [column for column in added if fold(column) in map(fold, left.columns)]:
-        raise InputError(
-            f"column {both[0]!r} is in both the source and the joined table. "
-            "Give one of them as a `query` that leaves it out."
-        )
-    if not added:
-        raise InputError(f"the joined table has no column that is in use. It has {own}.")
+    keys = [_comparable(_key(left, mine), _key(right, theirs)) for mine, theirs in joins[number].on.items()]
+    added = rules.added_columns(joins, number, paths_of(left.schema), paths_of(right.schema), inputs)
     aliases = [f"fairspark key {number}" for number in range(len(keys))]
     keyed = right.select(
         *(theirs.alias(alias) for (_, theirs), alias in zip(keys, aliases, strict=True)),
         F.struct(*map(quoted, added)).alias("row"),
     )
     # Checked in the scan itself, so that no row can be added between a check and the count.
-    repeated = refuse(
-        f"the joined table has several rows for one value of {list(on.values())}, which would count "
-        "a decision more than once. Keep one row for each key, with its `where` or `query`."
-    )
+    repeated = refuse(rules.repeated_key(joins, number))
     matches = keyed.groupBy(*map(quoted, aliases)).agg(
         F.first("row").alias("fairspark row"), F.count("*").alias("fairspark matches")
     )
@@ -59,10 +48,7 @@ def _exact(column: Column, kind: T.DataType) -> Column:
     if not isinstance(kind, T.DoubleType):
         return column
     is_rounded = (F.abs(column) >= FIRST_INEXACT) & ~F.isnan(column)
-    rounded = refuse(
-        "a join key is a float too long to be exact, so it would match other IDs. Write it as text."
-    )
-    return F.when(is_rounded, rounded).otherwise(column)
+    return F.when(is_rounded, refuse(rules.INEXACT_KEY)).otherwise(column)
 
 
 def _comparable(*sides: tuple[Column, T.DataType]) -> tuple[Column, ...]:

@@ -3,14 +3,12 @@
 from sqlglot import exp
 
 from fairspark.model.periods import ISO_DATE, WRITTEN_DATE
-from fairspark.model.values import NUMBER_PATTERN, UNKNOWN_WORDS
+from fairspark.model.values import FIRST_INEXACT, NUMBER_PATTERN, UNKNOWN_WORDS
 from fairspark.sources.spark.sql_text import DIALECT
 from fairspark.spark.errors import REFUSAL_END, REFUSAL_START
 
 # Spark reads an offset only after seconds, and with no space before it.
 MOMENT_REWRITES = ((" ?(UTC|GMT)$", "Z"), (" ([Z+-])", "$1"), (r"^(.{16})(?=[Z+-])", "$1:00"))
-
-FIRST_INEXACT = 2**53  # From here on, neighbouring whole numbers can be one double.
 
 
 def is_number(text: str) -> str:

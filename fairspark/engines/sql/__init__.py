@@ -1,0 +1,1 @@
+"""The SQL engine: one grouped query inside a database, with no JVM."""

@@ -1,0 +1,1 @@
+"""Tables in a SQL database, as queries that the database itself will run."""

@@ -1,0 +1,109 @@
+"""Where the files of a store lie, without Spark. Paths are from the store's own folder."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from fairspark.errors import ConfigError
+from fairspark.sources import s3
+
+_ATTEMPTS = 3
+
+
+class Shelf(Protocol):
+    """What is not there is no error. What cannot be reached or read is an `OSError`."""
+
+    root: str
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """Of every file below a folder, hidden ones too."""
+
+    def read(self, file: str) -> pa.Buffer | None: ...
+
+    def write(self, file: str, content: pa.Buffer) -> None:
+        """The file appears whole or not at all."""
+
+    def remove(self, file: str) -> None: ...
+
+
+def draft_of(file: str) -> str:
+    folder, _, name = file.rpartition("/")
+    return f"{folder}/.{name.rpartition('.')[0]}.tmp"
+
+
+class LocalShelf:
+    def __init__(self, folder: str) -> None:
+        self.root = str(Path(folder).expanduser().absolute())
+        if os.path.exists(self.root) and not os.path.isdir(self.root):
+            raise ConfigError(f"the store {folder} is a file. Give a folder.")
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        found: dict[str, int] = {}
+        try:
+            entries = list(os.scandir(f"{self.root}/{folder}"))
+        except FileNotFoundError:
+            return found
+        for entry in entries:
+            if entry.is_dir():
+                found |= self.sizes(f"{folder}/{entry.name}")
+                continue
+            with suppress(FileNotFoundError):  # A newer run has just cleared it.
+                found[f"{folder}/{entry.name}"] = entry.stat(follow_symlinks=False).st_size
+            if entry.is_symlink() and not os.path.exists(entry.path):
+                raise OSError(f"{entry.path} is a broken link")
+        return found
+
+    def read(self, file: str) -> pa.Buffer | None:
+        with suppress(FileNotFoundError), pa.OSFile(f"{self.root}/{file}") as stream:
+            return stream.read_buffer()
+        return None
+
+    def write(self, file: str, content: pa.Buffer, attempts: int = _ATTEMPTS) -> None:
+        draft = Path(self.root, draft_of(file))
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            with open(draft, "wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(Path(self.root, file))
+        except FileNotFoundError:  # A newer run of the same period may clear this folder meanwhile.
+            if attempts == 1:
+                raise
+            self.write(file, content, attempts - 1)
+
+    def remove(self, file: str) -> None:
+        Path(self.root, file).unlink(missing_ok=True)
+        with suppress(OSError):  # It may hold other periods.
+            Path(self.root, file).parent.rmdir()
+
+
+class S3Shelf:
+    def __init__(self, address: str) -> None:
+        self.root = address.rstrip("/")
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        found = s3.objects_in(f"{self.root}/{folder}")
+        if not found:
+            s3.require_bucket(self.root)
+        return {address[len(self.root) + 1 :]: size for address, size in found.items()}
+
+    def read(self, file: str) -> pa.Buffer | None:
+        try:
+            with s3.open_bytes(f"{self.root}/{file}") as stream:
+                return stream.read_buffer()
+        except OSError:
+            if s3.kind_of(f"{self.root}/{file}") == "NotFound":
+                return None
+            raise
+
+    def write(self, file: str, content: pa.Buffer) -> None:
+        s3.write_object(f"{self.root}/{file}", content)
+
+    def remove(self, file: str) -> None:
+        system, key = s3.located(f"{self.root}/{file}")
+        with suppress(FileNotFoundError):
+            system.delete_file(key)

@@ -10,7 +10,7 @@ export GX_ANALYTICS_ENABLED ?= false
 # Where Python may not write bytecode, each process that a test starts would compile every library anew.
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test test-warehouse lint test-wheel test-lowest test-pyspark bench simulate constraints
+.PHONY: demo test test-warehouse lint test-wheel test-lowest test-pyspark bench bench-warehouse simulate constraints
 
 demo: $(VENV)/installed
 	@rm -f output/lending.parquet
@@ -58,6 +58,9 @@ test-pyspark: $(BIN)/uv
 
 bench: $(VENV)/installed-dev
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
+
+bench-warehouse: .venv-warehouse/installed
+	.venv-warehouse/bin/python -m benchmarks.warehouses
 
 simulate: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.simulation

@@ -17,12 +17,13 @@ from scipy.special import expit
 import fairspark as fs
 from benchmarks.harness import GROUPS, choose, parquet_folder, race, reference_rows, report, start_spark
 from benchmarks.queries import assert_same_counts, full_audit
+from fairspark.sources.sql.dialects import PostgreSql
 from tests.servers import PASSWORD, POSTGRES_JAR, postgres_server
 from tests.warehouse.lakes import iceberg_catalog
 
 SPEC = fs.Spec(groups=GROUPS, score="score", threshold=0.5, label="label")
 DATABASE_ROWS, LAKE_ROWS = 5_000_000, 20_000_000
-EXPERT_QUERY = """SELECT race, sex, age, floor(score * 1000), score >= 0.5 AS accepted, label, count(*) AS total
+EXPERT_QUERY = """SELECT race, sex, age, floor(score * 1000), score >= 0.5, label, count(*)
                   FROM {} GROUP BY 1, 2, 3, 4, 5, 6"""
 
 
@@ -65,17 +66,17 @@ def in_postgresql(port: int, name: str, rows: pa.Table) -> None:
         {
             "audit in the database": lambda: full_audit(source, SPEC),
             "the expert query": expert,
-            "the expert query with 256 MB of work_mem": lambda: expert("SET work_mem = '256MB'"),
+            "the expert query under the audit's settings": lambda: expert(PostgreSql.settings),
             "audit through JDBC": lambda: full_audit(jdbc, SPEC),
         },
-        rounds=5,
+        rounds=3,
     )
     (ours, plain, tuned, through_jdbc), (audit, cells, _, on_spark) = seconds.values(), results.values()
     assert audit.tally == on_spark.tally
     names = ["race", "sex", "age", "bin", "accepted", "label", "total"]
     assert_same_counts(audit, pa.table(list(zip(*cells, strict=True)), names))
     report("audit / the expert query", ours / plain, at_most=1.2)
-    report("audit / the expert query with more work_mem", ours / tuned, at_most=1.2)
+    report("audit / the expert query under the same settings", ours / tuned, at_most=1.2)
     report("through JDBC / in the database", through_jdbc / ours, at_least=2)
 
 

@@ -104,20 +104,24 @@ def read_spark(source: Source | str) -> Any:
         return read_whole(source.filled() if isinstance(source, Source) else Source(path=source))
 
 
-def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit | FairsparkError]:
-    """One audit for each spec and check, from one scan of a Spark DataFrame. A bad request fails alone.
+def audit_each(
+    data: Any, requests: Sequence[tuple[Spec, Check]], subsets: Sequence[str | None] = ()
+) -> list[Audit | FairsparkError]:
+    """One audit for each spec and check, from one scan on Spark or in a database. A bad request fails alone.
 
     Specs that differ only in their groups are counted together, and with fine score bins only if a
     check judges scores. So the audits serve their verdicts and findings, but not the tables of scores.
+    `subsets` has, for each request, the column that marks its rows.
     """
+    subsets = subsets or [None] * len(requests)
     table = Table(data, [each for spec, _ in requests for each in ScanPlan.of(spec).inputs])
     outcomes: dict[int, Audit | FairsparkError] = {}
-    alike: dict[str, list[int]] = defaultdict(list)
+    alike: dict[tuple[str | None, str], list[int]] = defaultdict(list)
     for number, (spec, check) in enumerate(requests):
         if error := attempt(partial(check.validate_for, spec)) or attempt(partial(table.validate, spec)):
             outcomes[number] = error
         else:
-            alike[spec.model_dump_json(exclude={"groups"})].append(number)
+            alike[subsets[number], spec.model_dump_json(exclude={"groups"})].append(number)
 
     def needs_fine_bins(numbers: list[int]) -> bool:
         return any(
@@ -135,16 +139,17 @@ def audit_each(data: Any, requests: Sequence[tuple[Spec, Check]]) -> list[Audit 
         return Audit(own, check, about={"engine": table.engine.route})
 
     joint = [joint_spec(numbers) for numbers in alike.values()]
-    counted = table.tallies([ScanPlan.of(spec) for spec in joint])
-    for numbers, shared, tally in zip(alike.values(), joint, counted, strict=True):
+    views = [table.within(subset) for subset, _ in alike]
+    counted = table.tallies([view.marked(ScanPlan.of(spec)) for view, spec in zip(views, joint, strict=True)])
+    for numbers, shared, view, tally in zip(alike.values(), joint, views, counted, strict=True):
         if isinstance(tally, Tally) and needs_fine_bins(numbers):
-            tally = attempt(partial(with_fine_bins, table, tally))
+            tally = attempt(partial(with_fine_bins, view, tally))
         for number in numbers:
             if isinstance(tally, Tally):
                 outcomes[number] = attempt(partial(judge, tally, *requests[number]))
             elif isinstance(tally, LimitError) and set(requests[number][0].groups) != set(shared.groups):
                 # Another request's groups may be to blame.
-                (outcomes[number],) = audit_each(data, [requests[number]])
+                (outcomes[number],) = audit_each(data, [requests[number]], [subsets[number]])
             else:
                 outcomes[number] = tally
     return [outcomes[number] for number in range(len(requests))]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fairspark.errors import FairsparkError, InputError, LimitError
 from fairspark.model.grouping import Array, Grouping, end_to_end
-from fairspark.model.marks import PERIOD
+from fairspark.model.marks import PERIOD, SUBSET
 from fairspark.model.plan import EXTREMES, Key, ScanPlan
 from fairspark.model.vocabulary import Order
 from fairspark.sources.arrow_columns import as_texts
@@ -121,6 +121,10 @@ class Counts:
         keys = {key: coded.take(cells) for key, coded in self.keys.items()}
         sums = {name: values[cells] for name, values in self.sums.items()}
         return Counts(self.attributes, keys, self.bin[cells], self.state[cells], sums)
+
+    def of_its_subset(self) -> "Counts":
+        marks = [coded for key, coded in self.keys.items() if key.name.startswith(SUBSET)]
+        return self.take(np.flatnonzero(marks[0].whole_numbers())) if marks else self
 
     def split_by(self, key: Key) -> dict[str | None, "Counts"]:
         """The cells of each value of a key."""

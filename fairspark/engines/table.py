@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -40,11 +41,19 @@ class Table:
         if engine not in (None, "spark", "arrow"):
             raise ConfigError(f"engine must be 'spark' or 'arrow', not {engine!r}.")
         opened = open_source(data, inputs, engine, dating)
+        self._subset: tuple[str, ...] = ()
         self.engine, self.versions = _engine_for(opened, engine, progress), opened.about()
+
+    def within(self, subset: str | None) -> "Table":
+        """The rows that the source has marked as of a subset. Plans of several subsets can share a scan."""
+        view = copy(self)
+        view._subset = (subset,) if subset else ()
+        return view
 
     def marked(self, plan: ScanPlan, *marks: str) -> ScanPlan:
         """The plan, keyed by what the source says of its rows."""
-        return replace(plan, marks=(*marks, SKIPPED) if (SKIPPED,) in self.engine.columns else marks)
+        skipped = [SKIPPED] if (SKIPPED,) in self.engine.columns else []
+        return replace(plan, marks=tuple(dict.fromkeys([*plan.marks, *marks, *self._subset, *skipped])))
 
     def validate(self, spec: Spec) -> None:
         self.engine.validate(self.marked(ScanPlan.of(spec)))
@@ -70,7 +79,10 @@ class Table:
     def _count(self, plans: Sequence[ScanPlan]) -> list[Counted]:
         counted = self.engine.count(plans)
         log.info("Counted by %s.", self.engine.route)
-        return counted
+        return [
+            [counts.of_its_subset() for counts in each] if isinstance(each, list) else each
+            for each in counted
+        ]
 
 
 def _engine_for(opened: Opened, asked: EngineName | None, progress: Progress | None) -> Engine:

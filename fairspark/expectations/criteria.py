@@ -39,7 +39,7 @@ class _CheckExpectation(FairsparkExpectation):
             check.validate_for(spec)
 
     def _request(self, domain: dict[str, Any]) -> Request:
-        return Request(audit_together, domain, self._settings())
+        return Request(audit_together, domain, self._settings(), takes_subsets=True)
 
     def _report(self, answer: tuple[Audit, SharedSuppression]) -> dict[str, Any]:
         audit, suppression = answer

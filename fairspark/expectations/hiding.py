@@ -4,10 +4,11 @@ An expectation on `race / sex` may hide all women to cover for a few of them. On
 reason to. So the groups to hide are chosen once, over the attributes of all the expectations.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import product, zip_longest
 from typing import Any, NamedTuple
 
 from fairspark.api import audit_each
@@ -117,11 +118,11 @@ def _is_finer(one: _Naming, other: _Naming) -> bool:
 
 
 def audit_together(
-    table: Any, requests: Sequence[tuple[Spec, Check]]
+    table: Any, requests: Sequence[tuple[Spec, Check]], subsets: Sequence[str | None] = ()
 ) -> list[tuple[Audit, SharedSuppression] | FairsparkError]:
-    suppressions: list[SharedSuppression] = []
+    by_subset: dict[str | None, list[SharedSuppression]] = defaultdict(list)
 
-    def join(audit: Audit) -> tuple[Audit, SharedSuppression]:
+    def join(audit: Audit, suppressions: list[SharedSuppression]) -> tuple[Audit, SharedSuppression]:
         suppression = next((each for each in suppressions if each.admits(audit.spec)), None)
         if suppression is None:
             rivals = [each for each in suppressions if each.counts_people_as(audit.spec)]
@@ -129,4 +130,5 @@ def audit_together(
         suppression.audits.append(audit)
         return audit, suppression
 
-    return [join(each) if isinstance(each, Audit) else each for each in audit_each(table, requests)]
+    audits = zip_longest(audit_each(table, requests, subsets), subsets)
+    return [join(each, by_subset[subset]) if isinstance(each, Audit) else each for each, subset in audits]

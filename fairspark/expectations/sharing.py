@@ -6,26 +6,32 @@ runtime configuration. Each leaves its request there, and the first to be valida
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from great_expectations.core.id_dict import IDDict
 from great_expectations.execution_engine.sqlalchemy_execution_engine import SqlAlchemyExecutionEngine
 
+from fairspark.model.marks import SUBSET
 from fairspark.model.settings import Settings
 
 _KEY = "fairspark"
 
-Answerer = Callable[[Any, Sequence[Any]], Sequence[Any]]
+Answerer = Callable[..., Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Request:
-    """`answer_all(table, [settings, ...])` gives an answer, or an error as a value, for each."""
+    """`answer_all(table, [settings, ...])` gives an answer, or an error as a value, for each.
+
+    If it `takes_subsets`, a third argument may name the column that marks each one's rows.
+    """
 
     answer_all: Answerer
     domain: dict[str, Any]
     settings: tuple[Settings, ...]
+    takes_subsets: bool = False
 
     @property
     def scan(self) -> Hashable:
@@ -63,6 +69,13 @@ class Run:
 
     def answer(self, request: Request, engine: Any) -> Any:
         self.announce(request)
+        if (
+            request.key not in self._answers
+            and request.takes_subsets
+            and isinstance(engine, SqlAlchemyExecutionEngine)
+        ):
+            with suppress(Exception):  # One wrong condition must not fail the others, which then go apart.
+                self._answer_all_conditions(request, engine)
         if request.key not in self._answers:
             together = self._waiting.pop(request.scan)
             try:
@@ -74,6 +87,29 @@ class Run:
         if isinstance(answer := self._answers[request.key], Exception):
             raise answer
         return answer
+
+    def _answer_all_conditions(self, request: Request, engine: Any) -> None:
+        """In one query, as a warehouse charges for each."""
+        batch = {"batch_id": request.domain["batch_id"]}
+        alike = {
+            scan: (first.domain, together)
+            for scan, together in self._waiting.items()
+            for first in list(together.values())[:1]
+            if first.answer_all is request.answer_all and first.domain["batch_id"] == batch["batch_id"]
+        }
+        if len(alike) < 2:
+            return
+        conditions, subsets, requests = dict[str | None, Any](), list[str | None](), dict[Hashable, Request]()
+        for domain, together in alike.values():
+            mark = None if domain["row_condition"] is None else f"{SUBSET} {len(conditions)}"
+            conditions[mark] = mark and engine.get_domain_records(domain).whereclause
+            subsets += [mark] * len(together)
+            requests |= together
+        table = replace(_rows(engine, batch), conditions=conditions)
+        answers = request.answer_all(table, [each.settings for each in requests.values()], subsets)
+        self._answers.update(zip(requests, answers, strict=True))
+        for scan in alike:
+            del self._waiting[scan]
 
 
 def _rows(engine: Any, domain: dict[str, Any]) -> Any:

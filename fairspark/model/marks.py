@@ -4,6 +4,7 @@ from enum import IntEnum
 
 PERIOD = "fairspark period"
 SKIPPED = "fairspark skipped"
+SUBSET = "fairspark subset"  # And a number. Such a column is 1 in the rows of that subset, and else 0.
 
 
 class Skipped(IntEnum):

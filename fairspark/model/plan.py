@@ -159,7 +159,7 @@ class ScanPlan:
         return rows
 
     def _with_score(self, ops: Operations, spec: Spec, rows: Rows, raw: NumberColumn) -> Rows:
-        is_finite = (raw.values > -np.inf) & (raw.values < np.inf)
+        is_finite = abs(raw.values) < np.inf
         is_infinite = (raw.values == np.inf) | (raw.values == -np.inf)
         accepted = 0 if spec.threshold is None else ops.truncate(raw.at_least(spec.threshold))
         unscored = ops.where(is_infinite, int(State.INFINITE_SCORE), int(State.NO_SCORE))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from fairspark.errors import InputError, attempt, listing, suggest
-from fairspark.model.marks import PERIOD, SKIPPED
+from fairspark.model.marks import PERIOD, SKIPPED, SUBSET
 from fairspark.model.plan import Input
 from fairspark.model.values import fold
 from fairspark.sources.parts import ColumnPath
@@ -29,7 +29,7 @@ def find_column(wanted: Input, available: Sequence[ColumnPath]) -> ColumnPath:
             if found:
                 matches = listing([repr(".".join(path)) for path in found])
                 raise InputError(f"{role} column {name!r} is ambiguous: it matches {matches}. Rename one.")
-    own = [text for text, _ in dotted if text not in (PERIOD, SKIPPED)]
+    own = [text for text, _ in dotted if not text.startswith((PERIOD, SKIPPED, SUBSET))]
     raise InputError(f"{role} column {name!r} not found. {suggest(name, own)}")
 
 

@@ -107,6 +107,20 @@ def test_a_join_keeps_unmatched_rows_and_refuses_duplicate_keys():
         run(gate)
 
 
+def test_a_later_join_may_start_from_an_earlier_one():
+    TABLE[["id", "s"]].to_parquet("rows.parquet")
+    TABLE[["id", "race", "sex"]].assign(loan=TABLE.id + 9000).to_csv("people.csv", index=False)
+    outcomes = TABLE[["y"]].assign(loan=TABLE.id + 9000, id=-1)
+    outcomes.to_parquet("outcomes.parquet")
+    joins = [{"path": "people.csv", "on": "id"}, {"path": "outcomes.parquet", "on": "loan"}]
+    source = fs.Source(path="rows.parquet", join=joins)
+    assert fs.scan(source, direct(TABLE).spec) == direct(TABLE)
+    assert fs.read_spark(source).columns == ["id", "s", "race", "sex", "loan", "y"]
+    pd.concat([outcomes, outcomes[:1]]).to_parquet("outcomes.parquet")
+    with pytest.raises(fs.InputError, match="joined table 2 has several rows"):
+        fs.scan(source, direct(TABLE).spec)
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

@@ -79,7 +79,7 @@ def test_a_rerun_leaves_plain_tables_with_each_period_once(tmp_path):
     assert pc.sum(tallies["rows"]).as_py() == len(SPEC.groups) * NEW.tally.rows
     assert verdicts["message"].to_pylist() == list(NEW.verdicts().message)
     assert runs.select(["format_version", "fingerprint", "status"]).to_pylist() == [
-        {"format_version": 2, "fingerprint": SPEC.fingerprint, "status": NEW.status}
+        {"format_version": 3, "fingerprint": SPEC.fingerprint, "status": NEW.status}
     ]
 
 
@@ -180,10 +180,10 @@ def test_a_newer_format_and_a_lost_file_are_refused(tmp_path, monkeypatch):
     with pytest.raises(fs.InputError, match="Run that period again"):
         store.load("lost")
     with monkeypatch.context() as later:
-        later.setattr(store_module, "FORMAT_VERSION", 3)
+        later.setattr(store_module, "FORMAT_VERSION", 99)
         store.save("gate", OLD, period="p")
     for use in (store.load, store.history, lambda name: store.save(name, OLD, period="q")):
-        with pytest.raises(fs.InputError, match=r"format 3.*Upgrade"):
+        with pytest.raises(fs.InputError, match=r"format 99.*Upgrade"):
             use("gate")
 
 
@@ -214,4 +214,4 @@ def test_tables_of_the_first_format_gain_the_new_columns(spark, tmp_path):
     store.save("fixture", fs.audit(rows, spec, CHECKS[0]), period="2027-02-01")
     assert store.load("fixture") == fs.scan(pd.concat([rows, rows]), spec)
     coverage = spark.sql(f"SELECT DISTINCT format_version, coverage IS NULL FROM {prefix}_verdicts").collect()
-    assert sorted(map(tuple, coverage)) == [(1, True), (2, False)]
+    assert sorted(map(tuple, coverage)) == [(1, True), (3, False)]

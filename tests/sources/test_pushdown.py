@@ -36,7 +36,7 @@ def test_other_row_groups_are_not_read(spark, tmp_path, kind, by):
     )
     source = fs.Source(path=tmp_path.as_uri(), where=where if by == "where" else None)
     dating = Dating("day", "UTC", [period]) if by == "period" else None
-    read, kept = rows_read(open_source(source, [Input("g", "group")], dating=dating))
+    read, kept = rows_read(open_source(source, [Input("g", "group")], dating=dating).rows)
     assert kept == ROWS
     # Text may be a moment in another zone, so two days on either side are read too.
     assert read == (5 * ROWS if kind == "text" else ROWS)

@@ -51,7 +51,9 @@ def statements():
     seen = []
 
     def note(connection, cursor, statement, *_):
-        if statement.lstrip().startswith("SELECT") and "1 = 0" not in statement:
+        if statement.lstrip().startswith("SELECT") and not any(
+            each in statement for each in ("1 = 0", "set_config")
+        ):
             seen.append(statement)
 
     sa.event.listen(sa.Engine, "before_cursor_execute", note)

@@ -81,6 +81,35 @@ def test_row_conditions_and_partitioners(assets, loans, statements):
     )  # GX lists the partitions itself.
 
 
+@pytest.mark.parametrize("has_the_whole", [True, False])
+def test_different_row_conditions_share_the_query(assets, loans, statements, has_the_whole):
+    subsets = [
+        (Column("repaid") == 1, loans.repaid == 1),
+        ((Column("n") < 3000) | Column("repaid").is_null(), (loans.index < 3000) | loans.repaid.isna()),
+        (Column("region") == "nowhere", loans.region == "nowhere"),
+        *[(None, loans.p_repay < 2)][:has_the_whole],
+    ]
+    batch = assets[0].add_batch_definition_whole_table("all").get_batch()
+    suite = [each for condition, _ in subsets for each in expectations(row_condition=condition)]
+    statements.clear()
+    found = outcomes(batch.validate(gx.ExpectationSuite("fairness", suite)))
+    assert sorted(found) == sorted(
+        each for _, is_kept in subsets for each in on_pandas(loans[is_kept.fillna(False)])
+    )
+    assert len(statements) == 1
+
+
+def test_a_wrong_row_condition_fails_alone(assets):
+    suite = [expectations(row_condition=each)[1] for each in (Column("nothing") > 1, Column("n") > 1)]
+    result = (
+        assets[0]
+        .add_batch_definition_whole_table("all")
+        .get_batch()
+        .validate(gx.ExpectationSuite("two", suite))
+    )
+    assert sorted(each.success for each in result.results) == [False, True]
+
+
 def test_a_checkpoint_with_a_proxy_limit_and_a_mistake(assets, context):
     suite = gx.ExpectationSuite(
         "fairness",

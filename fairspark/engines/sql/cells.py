@@ -30,15 +30,18 @@ def count_by(
     There is one cell over the limit where there are too many.
     """
     inputs = {sql: f"fs_value{place}" for place, sql in enumerate(dict.fromkeys(sql for *_, sql in sums))}
-    keyed = select(
+    keyed: Any = select(
         relation,
         {name: field.sql for name, field in keys.items()}
         | {alias: sql for sql, alias in inputs.items()}
         | {alias: alias for alias in rows.faults},
-    ).subquery()
+    )
+    if rows.database.dialect.overestimates_cells:
+        # It takes each score for a cell of its own, and so counts on one core. A union hides its statistics.
+        keyed = sa.union_all(keyed, keyed.where(sa.false()))
     totals = {"fs_rows": "COUNT(*)"} | {name: f"{function}({inputs[sql]})" for name, function, sql in sums}
     faults = {f"{alias}_found": f"MAX({alias})" for alias in rows.faults}
-    query = select(keyed, {name: name for name in keys} | totals | faults)
+    query = select(keyed.subquery(), {name: name for name in keys} | totals | faults)
     query = limited(query.group_by(*map(sa.literal_column, keys)), limits.MAX_CELLS + 1)
     kinds = {name: field.kind for name, field in keys.items()} | dict.fromkeys(
         [*totals, *faults], Kind.FLOAT64

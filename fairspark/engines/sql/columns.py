@@ -28,6 +28,12 @@ class Field(NamedTuple):
     kind: Kind
 
 
+@dataclass(frozen=True, eq=False)
+class _Choice(Expression):
+    condition: Numbers = None
+    then: Numbers = None
+
+
 @dataclass(frozen=True)
 class SqlOperations:
     dialect: Dialect
@@ -48,14 +54,19 @@ class SqlOperations:
         return self.of(self.dialect.clip(*map(self.sql, (x, low, high))))
 
     def where(self, condition: Numbers, then: Numbers, otherwise: Numbers) -> Expression:
-        return self.of(f"CASE WHEN {condition} THEN {self.sql(then)} ELSE {self.sql(otherwise)} END")
+        text = f"CASE WHEN {condition} THEN {self.sql(then)} ELSE {self.sql(otherwise)} END"
+        return _Choice(text, self.dialect.number, False, condition, then)
 
     def take(self, table: Array, index: Numbers) -> Expression:
         values = table.astype(float).tolist()
         return self.of(self.sql(values[0]) if len(values) == 1 else self.dialect.item(values, str(index)))
 
     def shortcut(self, condition: Numbers, x: Numbers, quick: Formula, general: Formula) -> Expression:
-        return self.where(condition, quick(x), general(x))
+        if not isinstance(x, _Choice):
+            return self.where(condition, quick(x), general(x))
+        # Or a database would make that choice again at each of the formula's steps.
+        of_first = self.of(str(condition).replace(str(x), str(x.then)))
+        return self.where(x.condition & of_first, quick(x.then), general(x))
 
 
 class Selection:

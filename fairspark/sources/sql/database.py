@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ from fairspark.sources.secrets import Secrets
 from fairspark.sources.sql.dialect import Dialect
 from fairspark.sources.sql.dialects import dialect_named
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 10_000
 # By the start of a URL: what to install, and any start that goes with that.
 _DRIVERS = {
     "postgresql": ('"psycopg[binary]"', "postgresql+psycopg"),
@@ -47,7 +48,7 @@ class Database:
 
     @classmethod
     def of(cls, engine: sa.Engine, connect: Callable[[], Any]) -> "Database":
-        """Through somebody else's connections, whose settings stay as they are."""
+        """Through somebody else's connections."""
         secrets = Secrets([("url", engine.url.render_as_string(hide_password=False))])
         return cls(dialect_named(engine.dialect.name), connect, secrets)
 
@@ -62,7 +63,7 @@ class Database:
         """The result, as the columns of some rows at a time."""
         with self._cursor(query, "count the rows") as cursor:
             while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-                yield list(zip(*rows, strict=True))
+                yield [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
 
     @contextmanager
     def _cursor(self, query: sa.Select[Any], doing: str) -> Iterator[Any]:
@@ -73,6 +74,8 @@ class Database:
             with self.connect() as connection:
                 step, faults = doing, (*faults, connection.dialect.loaded_dbapi.Error)
                 self.dialect.prepare(connection.connection.driver_connection)
+                if self.dialect.settings:
+                    connection.exec_driver_sql(self.dialect.settings).close()
                 with connection.execute(query) as result:
                     yield result.cursor
         except faults as error:
@@ -138,6 +141,6 @@ def _own_connection(engines: Sequence[sa.Engine], dialect: Dialect) -> Iterator[
     except TypeError as error:
         raise ConfigError(f"the `url` or its `options` do not suit the driver: {_cause(error)}.") from None
     with connection:
-        for statement in dialect.session:
-            connection.exec_driver_sql(statement)
+        if dialect.read_only:
+            connection.exec_driver_sql(dialect.read_only)
         yield connection

@@ -46,9 +46,11 @@ class Dialect:
 
     title: ClassVar[str]
     kinds: ClassVar[Mapping[Any, Kind]] = {}  # By the driver's code for a type, where its name does not tell.
-    session: ClassVar[Sequence[str]] = ()  # Run first on a connection of fairspark's own.
+    read_only: ClassVar[str | None] = None  # Run first on a connection of fairspark's own.
+    settings: ClassVar[str | None] = None  # Run before each query. They last for its transaction alone.
     # It works out a subquery's column anew wherever that is used, unless the subquery has a LIMIT.
     repeats_expressions: ClassVar[bool] = False
+    overestimates_cells: ClassVar[bool] = False
     hides_time_zones: ClassVar[bool] = False  # Its driver gives both kinds of timestamp one code.
     double_type: ClassVar[str] = "DOUBLE"
     whole_type: ClassVar[str] = "BIGINT"

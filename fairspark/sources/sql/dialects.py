@@ -21,11 +21,14 @@ class PostgreSql(Dialect):
         1114: Kind.LOCAL_TIME,
         1184: Kind.INSTANT,
     }
-    session = (
-        "SET TRANSACTION READ ONLY",
-        "SET LOCAL extra_float_digits = 3",  # Below 1, the server rounds each double that it sends.
-        "SET LOCAL jit = off",  # Compiling a long expression takes seconds.
-    )
+    read_only = "SET TRANSACTION READ ONLY"
+    # With fewer digits, the server rounds each double that it sends. Compiling a long expression takes
+    # seconds, and sorting the rows three times as long as hashing them.
+    settings = """SELECT set_config('extra_float_digits', '3', true), set_config('jit', 'off', true),
+        set_config('enable_sort', 'off', true),
+        set_config('work_mem', GREATEST(pg_size_bytes(current_setting('work_mem')) / 1024, 65536)::text,
+        true)"""
+    overestimates_cells = True
     repeats_expressions = True
     double_type, whole_type, text_type = "DOUBLE PRECISION", "BIGINT", "TEXT"
 
@@ -64,7 +67,7 @@ class MySql(Dialect):
         12: Kind.LOCAL_TIME,
         7: Kind.INSTANT,
     }
-    session = ("START TRANSACTION READ ONLY",)
+    read_only = "START TRANSACTION READ ONLY"
     repeats_expressions = True
     whole_type, text_type = "SIGNED", "CHAR CHARACTER SET utf8mb4"
 
@@ -111,7 +114,7 @@ class MySql(Dialect):
 
 class Sqlite(Dialect):
     title = "SQLite"
-    session = ("PRAGMA query_only = ON",)
+    read_only = "PRAGMA query_only = ON"
     repeats_expressions = True
     double_type, whole_type, text_type = "REAL", "INTEGER", "TEXT"
 

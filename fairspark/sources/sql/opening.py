@@ -1,7 +1,7 @@
 """A source in a database: read, filtered, joined and dated."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,11 +26,18 @@ def open_in_database(source: Source, inputs: Sequence[Input], dating: Dating | N
 
 @dataclass(frozen=True)
 class Selected:
-    """What another library has selected from a database, as Great Expectations does for a batch."""
+    """What another library has selected from a database, as Great Expectations does for a batch.
+
+    `conditions` has that of each subset in use, by the name of its mark. None stands for all rows.
+    """
 
     database: Database
     selectable: Any
+    conditions: Mapping[str | None, Any] = field(default_factory=dict)
 
     def open(self, inputs: Sequence[Input]) -> SqlRows:
         rows = self.selectable if isinstance(self.selectable, sa.FromClause) else self.selectable.subquery()
-        return open_query(self.database, all_of(rows), inputs, "fs_")
+        query, marked = all_of(rows), {mark: each for mark, each in self.conditions.items() if mark}
+        if marked and None not in self.conditions:
+            query = query.where(sa.or_(*marked.values()))
+        return open_query(self.database, query, inputs, "fs_", marked)

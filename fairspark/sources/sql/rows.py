@@ -83,13 +83,17 @@ def open_relation(database: Database, relation: Relation, inputs: Sequence[Input
     everything = all_of(rows)
     if relation.where:
         everything = everything.where(sa.literal_column(f"({relation.where}\n)"))
-    return open_query(database, everything, inputs, prefix)
+    return open_query(database, everything, inputs, prefix, {})
 
 
 def open_query(
-    database: Database, everything: sa.Select[Any], inputs: Sequence[Input], prefix: str
+    database: Database,
+    everything: sa.Select[Any],
+    inputs: Sequence[Input],
+    prefix: str,
+    marks: Mapping[str, Any],
 ) -> SqlRows:
-    """`everything` is a `SELECT *`."""
+    """`everything` is a `SELECT *`. Each of `marks` adds a column that is 1 where its condition holds."""
     described = database.describe(everything)
     columns = [(name,) for name, _ in described]
     used = set(present_columns(inputs, columns).values())
@@ -101,6 +105,11 @@ def open_query(
     named: list[Any] = [
         sa.column(sa.quoted_name(name, True)).label(each.alias) for (name,), each in in_use.items()
     ]
+    for place, (mark, condition) in enumerate(marks.items()):
+        columns.append((mark,))
+        in_use[mark,] = SqlColumn(f"{prefix}mark{place}", Kind.WHOLE)
+        is_met = sa.case((condition, sa.literal_column("1")), else_=sa.literal_column("0"))
+        named.append(is_met.label(in_use[mark,].alias))
     relation = everything.with_only_columns(*named or [sa.literal_column("1").label("nothing")]).subquery()
     rows = SqlRows(database, relation, columns, in_use)
     return _with_true_kinds(rows) if database.dialect.hides_time_zones else rows

@@ -62,7 +62,7 @@ def page(audit: JudgedTally, history: pd.DataFrame | None, **given: Any) -> str:
         about={
             **about,
             "counted": rows,
-            "version": f"fairspark {__version__}",
+            "made by": f"fairspark {__version__}",
             "made": f"{made:%Y-%m-%d %H:%M} UTC",
         },
         spec={

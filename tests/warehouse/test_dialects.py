@@ -100,6 +100,9 @@ class Warehouse:
         module, kind = place.split(":")
         self.compiler, self.dialect = getattr(import_module(module), kind)(), dialect_named(self.name)
 
+    def quote(self, name):
+        return self.compiler.identifier_preparer.quote(name)
+
     def sql(self, query):
         return str(query.compile(dialect=self.compiler, compile_kwargs={"literal_binds": True}))
 
@@ -161,3 +164,12 @@ def test_periods_and_a_join(source, column):
 def test_the_sample_for_proxies(source):
     found = fs.proxies(source, group="g", features=["age", "t"], sample_rows=1000)
     assert found.groups().sampled_rows.sum() == pytest.approx(1000, rel=0.1)
+
+
+def test_three_names_are_quoted_in_the_warehouses_way(source, monkeypatch):
+    written = []
+    monkeypatch.setattr(Warehouse, "describe", lambda warehouse, query: written.append(warehouse.sql(query)) or [])
+    with pytest.raises(fs.InputError, match="not found"):
+        fs.scan(source.replace(table='my-catalog.lending."Card decisions"'), groups="g", decision="d")
+    table = sqlglot.parse_one(written[0], source.url.partition(":")[0]).find(sqlglot.exp.Table)
+    assert [part.name for part in table.parts] == ["my-catalog", "lending", "Card decisions"]

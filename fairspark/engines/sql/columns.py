@@ -45,7 +45,7 @@ class SqlOperations:
         return sql_of(value, self.dialect.number)
 
     def sqrt(self, x: Numbers) -> Expression:
-        return self.of(f"SQRT({x})")
+        return self.of(self.dialect.sqrt(str(x)))
 
     def truncate(self, x: Numbers) -> Expression:
         return self.where(x, 1, 0) if x.is_condition else self.of(self.dialect.floor(str(x)))
@@ -142,14 +142,16 @@ def _from_text(dialect: Dialect, column: SqlColumn) -> tuple[str, str]:
 
 
 def to_arrow(values: Sequence[Any], kind: Kind) -> pa.Array:
-    if kind in FLOATS:
-        return pa.array(values, pa.float64()).cast(pa.float32() if kind is Kind.FLOAT32 else pa.float64())
     try:
+        if kind in FLOATS:
+            return pa.array(values, pa.float64()).cast(pa.float32() if kind is Kind.FLOAT32 else pa.float64())
         if kind is Kind.TEXT:
             return pa.array(values, pa.large_binary()).cast(pa.large_string())
         spelled = {value: _spelled(value) for value in set(values)}
     except (pa.ArrowInvalid, UnicodeError):
         raise InputError("a column in use holds bytes that are not UTF-8 text.") from None
+    except TypeError:  # BigQuery's driver gives an array the type of its items.
+        raise InputError("a column in use holds arrays. Select one item in a `query`.") from None
     return pa.array(map(spelled.get, values), pa.large_string(), size=len(values))
 
 

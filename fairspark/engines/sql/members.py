@@ -15,7 +15,7 @@ from fairspark.engines.sql.columns import Selection
 from fairspark.model.grouping import Array, Floats
 from fairspark.model.marks import SKIPPED
 from fairspark.model.plan import Input, Key, ScanPlan
-from fairspark.sources.sql.dialect import Kind
+from fairspark.sources.sql.dialect import FLOATS, Kind
 from fairspark.sources.sql.rows import SqlRows, select
 
 _PRIME = 2**31 - 1  # A square of what is below it fits in 64 bits.
@@ -37,7 +37,9 @@ class SqlGroupedRows:
         most = float(np.max(chances * self.members.rows))
         fields = self._keys | self._features
         named = select(self._relation, {name: field.sql for name, field in fields.items()}).subquery()
-        alike = f"PARTITION BY {', '.join(self._keys)}"
+        dialect = self._rows.database.dialect
+        keys = (dialect.partition_key(name) if each.kind in FLOATS else name for name, each in self._keys.items())
+        alike = f"PARTITION BY {', '.join(keys)}"
         numbered = select(
             named,
             {name: name for name in fields}
@@ -48,7 +50,7 @@ class SqlGroupedRows:
         drawn = select(
             numbered, {name: name for name in (*fields, "fs_alike")} | {"fs_draw": self._draw(seed)}
         )
-        number = self._rows.database.dialect.number
+        number = dialect.number
         kept = select(drawn.subquery(), {name: name for name in (*fields, "fs_alike", "fs_draw")}).where(
             sa.literal_column(f"fs_draw * {number(1 / _PRIME)} * fs_alike < {number(most)}")
         )

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import exc
 
-from fairspark.errors import ConfigError, InputError
+from fairspark.errors import ConfigError, FairsparkError, InputError
 from fairspark.sources.secrets import Secrets
 from fairspark.sources.sql.dialect import Dialect
 from fairspark.sources.sql.dialects import dialect_named
@@ -37,20 +37,22 @@ class Database:
     dialect: Dialect
     connect: Callable[[], AbstractContextManager[sa.Connection]]
     secrets: Secrets
+    quote: Callable[[str], str]
 
     @classmethod
     def at(cls, address: str, options: Mapping[str, str]) -> "Database":
-        url = _url(address, options)
+        url, secrets = _url(address, options), Secrets([("url", address), *options.items()])
         dialect = dialect_named(url.get_backend_name())
-        secrets = Secrets([("url", address), *options.items()])
+        others = {name: value for name, value in options.items() if name not in ("user", "password")}
         with secrets.hidden_in_errors():
-            return cls(dialect, partial(_own_connection, _engines(url), dialect), secrets)
+            engines = _engines(url, others) if dialect.takes_options_apart else _engines(url.update_query_dict(others), {})
+        return cls(dialect, partial(_own_connection, engines, dialect), secrets, engines[0].dialect.identifier_preparer.quote)
 
     @classmethod
     def of(cls, engine: sa.Engine, connect: Callable[[], Any]) -> "Database":
         """Through somebody else's connections."""
         secrets = Secrets([("url", engine.url.render_as_string(hide_password=False))])
-        return cls(dialect_named(engine.dialect.name), connect, secrets)
+        return cls(dialect_named(engine.dialect.name), connect, secrets, engine.dialect.identifier_preparer.quote)
 
     def describe(self, query: sa.Select[Any]) -> list[tuple[str, Any]]:
         """Each column's name, and the driver's code for its type. No row is read."""
@@ -68,17 +70,18 @@ class Database:
     @contextmanager
     def _cursor(self, query: sa.Select[Any], doing: str) -> Iterator[Any]:
         """The driver's own, as SQLAlchemy's rows would take longer than the count."""
-        faults: tuple[type[Exception], ...] = (exc.SQLAlchemyError, OSError)
         step = "be reached"
         try:
             with self.connect() as connection:
-                step, faults = doing, (*faults, connection.dialect.loaded_dbapi.Error)
+                step = doing
                 self.dialect.prepare(connection.connection.driver_connection)
                 if self.dialect.settings:
                     connection.exec_driver_sql(self.dialect.settings).close()
                 with connection.execute(query) as result:
                     yield result.cursor
-        except faults as error:
+        except (FairsparkError, MemoryError):
+            raise
+        except Exception as error:  # Drivers raise errors of their own libraries too, as for an expired token.
             if getattr(error, "connection_invalidated", False):
                 step += ", as the connection was lost"
             told = f"{self.dialect.title} could not {step}: {_cause(error)}."
@@ -106,13 +109,12 @@ def _url(address: str, options: Mapping[str, str]) -> sa.URL:
         )
     if url.drivername == "postgres":  # As hosting services write it.
         url = url.set(drivername="postgresql")
-    others = {name: value for name, value in options.items() if name not in ("user", "password")}
-    return url.set(username=options.get("user"), password=options.get("password")).update_query_dict(others)
+    return url.set(username=options.get("user"), password=options.get("password"))
 
 
-def _engines(url: sa.URL) -> list[sa.Engine]:
+def _engines(url: sa.URL, arguments: Mapping[str, str]) -> list[sa.Engine]:
     """The ways to connect, to be tried in turn."""
-    backend, ways = url.get_backend_name(), [dict[str, Any]()]
+    backend, ways = url.get_backend_name(), [dict[str, Any](arguments)]
     if backend in ("sqlite", "duckdb") and url.database and ":" not in url.database.removeprefix("/")[2:]:
         if not os.path.isfile(url.database):  # The driver would make an empty one.
             raise InputError(f"there is no database file {url.database}. A full path takes four slashes.")
@@ -126,7 +128,7 @@ def _engines(url: sa.URL) -> list[sa.Engine]:
         raise ConfigError(
             f"the driver for {url.drivername}:// is not installed. Run `pip install {package}`{other_start}."
         ) from None
-    except (exc.ArgumentError, ValueError) as error:
+    except Exception as error:  # BigQuery looks for its credentials here.
         raise ConfigError(f"the `url` or its `options` do not suit the driver: {_cause(error)}.") from None
 
 
@@ -136,11 +138,7 @@ def _own_connection(engines: Sequence[sa.Engine], dialect: Dialect) -> Iterator[
     for engine in engines[:-1]:
         with suppress(exc.DBAPIError):
             connection = connection or engine.connect()
-    try:
-        connection = connection or engines[-1].connect()
-    except TypeError as error:
-        raise ConfigError(f"the `url` or its `options` do not suit the driver: {_cause(error)}.") from None
-    with connection:
+    with connection or engines[-1].connect() as connection:
         if dialect.read_only:
             connection.exec_driver_sql(dialect.read_only)
         yield connection

@@ -41,6 +41,13 @@ _KINDS_BY_NAME = {
 }
 
 
+def portable(pattern: str) -> str:
+    """As a literal with no backslash, which each database escapes in its own way."""
+    plain = pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]").replace("(?:", "(")
+    assert not set(plain) & set("\\'")
+    return f"'{plain}'"
+
+
 class Dialect:
     """Standard SQL, or else the commonest spelling."""
 
@@ -51,6 +58,7 @@ class Dialect:
     # It works out a subquery's column anew wherever that is used, unless the subquery has a LIMIT.
     repeats_expressions: ClassVar[bool] = False
     overestimates_cells: ClassVar[bool] = False
+    takes_options_apart: ClassVar[bool] = False  # Its URL has no place for some, such as a key's file.
     hides_time_zones: ClassVar[bool] = False  # Its driver gives both kinds of timestamp one code.
     double_type: ClassVar[str] = "DOUBLE"
     whole_type: ClassVar[str] = "BIGINT"
@@ -86,6 +94,13 @@ class Dialect:
         """Of a number that is not negative. A cast would round in some databases."""
         return f"FLOOR({x})"
 
+    def sqrt(self, x: str) -> str:
+        return f"SQRT({x})"
+
+    def partition_key(self, number: str) -> str:
+        """A double, as PARTITION BY takes it."""
+        return number
+
     def clip(self, x: str, low: str, high: str) -> str:
         return f"LEAST(GREATEST({x}, {low}), {high})"
 
@@ -98,6 +113,10 @@ class Dialect:
 
     def items(self, values: Sequence[float]) -> str:
         return ", ".join(map(self.number, values))
+
+    def split_items(self, values: Sequence[float]) -> str:
+        """An array of texts, which is far shorter. Warehouses limit the length of a query."""
+        return f"SPLIT('{','.join(repr(value).removesuffix('.0') for value in values)}', ',')"
 
     def text(self, x: str) -> str:
         return f"CAST({x} AS {self.text_type})"
@@ -120,10 +139,11 @@ class Dialect:
         return f"STRPOS({text}, '.')"
 
     def matches(self, text: str, pattern: str) -> str:
-        """The pattern loses its backslashes, which each database escapes in its own way."""
-        portable = pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]").replace("(?:", "(")
-        assert not set(portable) & set("\\'")
-        return self.search(text, f"'{portable}'")
+        return self.search(text, portable(pattern))
+
+    def without(self, text: str, pattern: str) -> str:
+        """The text less what matches."""
+        return f"REGEXP_REPLACE({text}, {portable(pattern)}, '')"
 
     def search(self, text: str, pattern: str) -> str:
         return f"REGEXP_LIKE({text}, {pattern})"

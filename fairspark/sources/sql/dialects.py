@@ -1,5 +1,6 @@
 """Each database's own spellings. docs/warehouses.md says which of them were run."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -112,6 +113,10 @@ class MySql(Dialect):
         return f"DATE_ADD(DATE '1970-01-01', INTERVAL {days} DAY)"
 
 
+def _replaced(text: str | None, pattern: str, replacement: str) -> str | None:
+    return text and re.sub(pattern, replacement, text)
+
+
 class Sqlite(Dialect):
     title = "SQLite"
     read_only = "PRAGMA query_only = ON"
@@ -123,6 +128,7 @@ class Sqlite(Dialect):
 
     def prepare(self, driver_connection: Any) -> None:
         driver_connection.create_function("fairspark_double", 1, float, deterministic=True)
+        driver_connection.create_function("regexp_replace", 3, _replaced, deterministic=True)
 
     def finite(self, value: float) -> str:
         """SQLite does not always read digits as the nearest double."""
@@ -205,6 +211,7 @@ class Snowflake(Dialect):
         7: Kind.INSTANT,
         **dict.fromkeys([9, 10, 16, 17], Kind.NESTED),
     }
+    takes_options_apart = True
 
     def finite(self, value: float) -> str:
         return f"CAST('{value!r}' AS DOUBLE)"  # Written bare, it would be a decimal.
@@ -213,7 +220,14 @@ class Snowflake(Dialect):
         return f"CAST('{sign}inf' AS DOUBLE)"
 
     def item(self, values: Sequence[float], index: str) -> str:
-        return self.double(f"GET(ARRAY_CONSTRUCT({self.items(values)}), {self.whole(index)})", Kind.FLOAT64)
+        return self.double(self.text(f"GET({self.split_items(values)}, {self.whole(index)})"), Kind.TEXT)
+
+    def double(self, x: str, kind: Kind) -> str:
+        # It may work out a branch of CASE that no row takes, so no branch may fail.
+        return f"TRY_CAST({x} AS DOUBLE)" if kind is Kind.TEXT else super().double(x, kind)
+
+    def sqrt(self, x: str) -> str:
+        return f"SQRT(ABS({x}))"
 
     def exact(self, text: str) -> str:
         return f"COLLATE({text}, '')"
@@ -246,7 +260,10 @@ class BigQuery(Dialect):
     double_type, whole_type, text_type = "FLOAT64", "INT64", "STRING"
 
     def item(self, values: Sequence[float], index: str) -> str:
-        return f"[{self.items(values)}][OFFSET({self.whole(index)})]"
+        return self.double(f"{self.split_items(values)}[OFFSET({self.whole(index)})]", Kind.TEXT)
+
+    def partition_key(self, number: str) -> str:
+        return self.text(f"{number} + 0")
 
     def exact(self, text: str) -> str:
         return f"COLLATE({text}, '')"
@@ -273,7 +290,7 @@ class BigQuery(Dialect):
 class Databricks(Dialect):
     title = "Databricks SQL"
     kinds: ClassVar[Mapping[Any, Kind]] = {"timestamp": Kind.INSTANT}
-    hides_time_zones = True
+    hides_time_zones = takes_options_apart = True
     text_type = "STRING"
 
     def floor(self, x: str) -> str:
@@ -287,6 +304,9 @@ class Databricks(Dialect):
 
     def trimmed(self, text: str) -> str:
         return f"B{super().trimmed(self.exact(text))}"
+
+    def search(self, text: str, pattern: str) -> str:
+        return super().search(self.exact(text), pattern)
 
     def first_dot(self, text: str) -> str:
         return f"INSTR({text}, '.')"
@@ -306,13 +326,13 @@ class Databricks(Dialect):
 
 class Trino(Dialect):
     title = "Trino"
+    takes_options_apart = True
 
     def infinity(self, sign: str) -> str:
         return f"({sign}INFINITY())"
 
     def item(self, values: Sequence[float], index: str) -> str:
-        texts = ",".join(map(repr, values))  # An ARRAY may be written with few items only.
-        return f"CAST(SPLIT('{texts}', ',') AS ARRAY(DOUBLE))[{self.whole(index)} + 1]"
+        return self.double(f"{self.split_items(values)}[{self.whole(index)} + 1]", Kind.TEXT)
 
     def trimmed(self, text: str) -> str:
         return f"TRIM(REPLACE({text}, CHR(160), ' '))"

@@ -33,7 +33,8 @@ def joined(left: SqlRows, joins: Sequence[Join], number: int, inputs: Sequence[I
         right.relation, kept | keys | {f"{prefix}rounded": _is_rounded(dialect, [t for _, t in pairs])}
     )
     # Counted in the scan itself, so that no row can be added between a check and the count.
-    of_one_key = f"PARTITION BY {', '.join(keys)}"
+    parts = (dialect.partition_key(key) if _are_doubles(*pair) else key for key, pair in zip(keys, pairs, strict=True))
+    of_one_key = f"PARTITION BY {', '.join(parts)}"
     counted = select(
         keyed.subquery(),
         {name: name for name in (*kept, *keys, f"{prefix}rounded")}
@@ -61,12 +62,16 @@ def joined(left: SqlRows, joins: Sequence[Join], number: int, inputs: Sequence[I
     )
 
 
+def _are_doubles(*sides: SqlColumn) -> bool:
+    return all(side.kind in NUMBERS for side in sides) and any(side.kind in FLOATS for side in sides)
+
+
 def _comparable(dialect: Dialect, *sides: SqlColumn) -> tuple[str, ...]:
     """Unlike keys meet as text: as numbers, `01` would match `1`, and long IDs each other."""
-    kinds = {side.kind for side in sides}
-    if kinds <= set(NUMBERS):
-        # As float32, a whole number above 2^24 would match its neighbours.
-        return tuple(dialect.double(*side) if kinds & set(FLOATS) else side.alias for side in sides)
+    if _are_doubles(*sides):  # As float32, a whole number above 2^24 would match its neighbours.
+        return tuple(dialect.double(*side) for side in sides)
+    if all(side.kind in NUMBERS for side in sides):
+        return tuple(side.alias for side in sides)
     return tuple(dialect.join_key(_as_text(dialect, side)) for side in sides)
 
 

@@ -79,7 +79,7 @@ def open_relation(database: Database, relation: Relation, inputs: Sequence[Input
         text = relation.query.strip().rstrip("; \n\t").replace(":", r"\:")
         rows: sa.FromClause = sa.text(f"{text}\n").columns().subquery("source")
     else:
-        rows = _table(str(relation.table))
+        rows = _table(database, str(relation.table))
     everything = all_of(rows)
     if relation.where:
         everything = everything.where(sa.literal_column(f"({relation.where}\n)"))
@@ -115,7 +115,7 @@ def open_query(
     return _with_true_kinds(rows) if database.dialect.hides_time_zones else rows
 
 
-def _table(name: str) -> sa.TableClause:
+def _table(database: Database, name: str) -> sa.TableClause:
     if not re.fullmatch(rf"(?:{_NAME})(?:\.(?:{_NAME})){{0,2}}", name):
         raise ConfigError(
             f'`table` must be a name such as lending.decisions or "Card decisions", not {name!r}.'
@@ -124,16 +124,8 @@ def _table(name: str) -> sa.TableClause:
         sa.quoted_name(bare or backticked or quoted.replace('""', '"'), None if bare else True)
         for quoted, backticked, bare in re.findall(_NAME, name)
     )
-    if len(schema) < 2:
-        return sa.table(table, schema=schema[0] if schema else None)
-    return sa.table(table, schema=_two_names(*schema))
-
-
-def _two_names(catalog: str, schema: str) -> sa.quoted_name:
-    """SQLAlchemy knows of one name before a table's, so these go into the query as they are."""
-    if not re.fullmatch(r"\w+(-\w+)*\.\w+", f"{catalog}.{schema}", re.ASCII):
-        raise ConfigError("a `table` of three names must begin with two plain ones. Give it as a `query`.")
-    return sa.quoted_name(f"{catalog}.{schema}", False)
+    # SQLAlchemy knows of one name before a table's, so it is given those that it has quoted already.
+    return sa.table(table, schema=sa.quoted_name(".".join(map(database.quote, schema)), False) if schema else None)
 
 
 def _with_true_kinds(rows: SqlRows) -> SqlRows:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fairspark.api import audit, read_spark, scan
 from fairspark.checks.base import Check
 from fairspark.checks.criteria import AucGap, Calibration, Independence, Separation, Sufficiency
+from fairspark.checks.drift import Drift
 from fairspark.errors import ConfigError, FairsparkError, GateError, InputError, LimitError, MergeError
 from fairspark.model.spec import Spec
 from fairspark.model.tally import Tally
@@ -44,6 +45,7 @@ __all__ = [
     "Calibration",
     "Check",
     "ConfigError",
+    "Drift",
     "FairsparkError",
     "GateError",
     "Independence",

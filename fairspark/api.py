@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from fairspark.checks.base import Check
 from fairspark.checks.judged import as_checks
+from fairspark.checks.judging import validate_for_one_table
 from fairspark.engines.protocol import Progress
 from fairspark.engines.refining import split_at_median, with_fine_bins
 from fairspark.engines.table import EngineName, Table
@@ -57,7 +58,7 @@ def audit(
     """Scan a table as `scan` does, and judge it. Scores too bunched for the usual bins take a second pass."""
     spec, checks = _as_spec(spec, fields), as_checks(checks)
     for check in checks:
-        check.validate_for(spec)
+        validate_for_one_table(check, spec)
     secrets, source = secrets_of(data), as_source(data)
     with secrets.hidden_in_errors():
         result = audit_table(Table(data, inputs_of(spec, checks), engine, progress), spec, checks)
@@ -84,10 +85,11 @@ def _of_rows(checks: Sequence[Check]) -> list["ProxyCheck"]:
     return [cast("ProxyCheck", check) for check in checks if check.needs_rows]
 
 
-def audit_table(table: Table, spec: Spec, checks: Sequence[Check]) -> Audit:
+def audit_table(table: Table, spec: Spec, checks: Sequence[Check], counted: Tally | None = None) -> Audit:
+    """`counted` is the table's tally, if that is known."""
     searched = {id(check): check.with_rows(table, spec) for check in _of_rows(checks)}
     tally, checks = (
-        with_fine_bins(table, table.tally(spec)),
+        with_fine_bins(table, counted or table.tally(spec)),
         [searched.get(id(each), each) for each in checks],
     )
     result = Audit(tally, checks, about={**table.versions, "engine": table.engine.route})

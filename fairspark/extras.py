@@ -5,7 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from fairspark.errors import ConfigError
 
-_OLDEST = {"sqlalchemy": (2, 0), "deltalake": (1, 8), "pyiceberg": (0, 12)}
+_OLDEST = {"sqlalchemy": (2, 0), "deltalake": (1, 8), "pyiceberg": (0, 12), "apprise": (1, 9)}
 
 
 def is_installed(package: str) -> bool:

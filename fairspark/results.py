@@ -49,12 +49,19 @@ class Audit(JudgedTally):
         if not self.success:
             raise GateError(closed_gate_text(self), self)
 
+    def summary(self, *, min_group_shown: int = MIN_GROUP_SHOWN) -> str:
+        """The status and the worst verdicts in a few sentences to pass on, with small groups hidden."""
+        from fairspark.report.summary import in_brief
+
+        return in_brief(Disclosure(self, min_group_shown))
+
     def verdicts(self) -> pd.DataFrame:
         """One row for each check, segment, attribute and measure. `check` is its place in `checks`.
 
         The gap shown is the widest that is more than noise, or else the widest. `lower` is its
         one-sided bound allowing for all the check's comparisons, and `upper` its plain one-sided bound.
         `coverage` is the share of the whole table's people who took part in a comparison.
+        In a scheduled run, `window` and `periods` say what each verdict is about.
         """
         return verdicts_frame(self.checks, ((verdict, sentence(verdict)) for verdict in self.judged))
 

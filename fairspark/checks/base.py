@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fairspark.checks.evidence import MIN_COVERAGE, Evidence
 from fairspark.checks.names import Names, NamesSetting, ReferenceSetting, as_names, validate_names
@@ -46,6 +46,15 @@ class Check(Settings):
     question: ClassVar[str]
     needs_label: ClassVar[bool] = True
     needs_rows: ClassVar[bool] = False  # Beyond what a tally keeps.
+    needs_history: ClassVar[bool] = False
+    settings_of_no_use: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="after")
+    def _has_only_its_own_settings(self) -> "Check":
+        for name in self.settings_of_no_use:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"`{name}` has no use in a {self.criterion} check")
+        return self
 
     @abstractmethod
     def judged_on(self, spec: Spec) -> On:
@@ -79,7 +88,7 @@ class Check(Settings):
             high_is_better = spec.favorable == "negative"
         else:
             high_is_better = MEASURES[measure].high_is_better
-        return Terms(self.tolerance, self.alpha, family, high_is_better)
+        return Terms(self.tolerance, self.alpha, family, high_is_better, measure)
 
     @property
     def tolerance(self) -> Tolerance:

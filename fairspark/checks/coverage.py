@@ -64,8 +64,9 @@ class People:
 class TableCoverage:
     """Adds up, over the segments of a table, who took part in one measure of one attribute."""
 
-    def __init__(self, min_coverage: float) -> None:
-        self._least = min_coverage
+    def __init__(self, min_coverage: float, undated: float = 0.0) -> None:
+        """`undated` is how many rows have no period for each that was counted. They may belong here."""
+        self._least, self._undated = min_coverage, undated
         self._parts: list[tuple[People, Floats]] = []
         self._losses = defaultdict[Cause, float](float)
 
@@ -81,7 +82,8 @@ class TableCoverage:
     def coverage(self) -> Coverage:
         total = sum(people.total.sum() for people, _ in self._parts)
         covered = sum(covered.sum() for _, covered in self._parts)
-        return Coverage.of(covered, total, self._losses, self._least)
+        losses = {**self._losses, Cause("no_period"): total * self._undated}
+        return Coverage.of(covered, total * (1 + self._undated), losses, self._least)
 
     def problems(self) -> list[Problem]:
         """A good share of the table is no evidence where it leaves out the very groups to be compared."""

@@ -51,6 +51,13 @@ class Gap:
     step: float = 0.0  # What its rates were rounded to, if they were.
 
 
+class Change(NamedTuple):
+    """The period from which a gap has been another, and the rates of its two sides until then."""
+
+    since: str
+    before: tuple[float, float]
+
+
 class Breach(NamedTuple):
     """A group that is beyond the tolerance, its people, and those of the largest group that it is behind."""
 
@@ -76,7 +83,7 @@ class Problem:
 class Cause(NamedTuple):
     """Why some people took no part. `of` is the column without a group, or the role without a value."""
 
-    kind: Literal["no_group", "no_value", "not_compared", "too_small", "undecided"]
+    kind: Literal["no_group", "no_value", "not_compared", "too_small", "undecided", "no_period"]
     of: str = ""
 
 
@@ -128,6 +135,7 @@ class Evidence:
     beyond: tuple[Breach, ...] = ()
     real: tuple[Breach, ...] = ()
     coverage: Coverage = Coverage()
+    change: Change | None = None  # Then `gap` has the size of that change, and the rates since.
 
 
 @dataclass(frozen=True, eq=False)

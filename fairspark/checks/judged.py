@@ -1,7 +1,8 @@
 """A tally with the verdicts of some checks: all that a report is made from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from fairspark.checks.base import Check
 from fairspark.checks.evidence import Status, worst
@@ -13,6 +14,8 @@ from fairspark.measures.impact import Impact
 from fairspark.measures.panel import Panels
 from fairspark.model.tally import Tally
 
+_Judged = TypeVar("_Judged", bound="JudgedTally")
+
 
 def as_checks(checks: Check | Iterable[Check]) -> tuple[Check, ...]:
     found = (checks,) if isinstance(checks, Check | type | str) else tuple(checks)
@@ -23,21 +26,47 @@ def as_checks(checks: Check | Iterable[Check]) -> tuple[Check, ...]:
 
 
 class JudgedTally:
-    """`about` says how the tally was made."""
+    """`about` says how the tally was made. `obstacles` are reasons why a scheduled run cannot decide."""
 
     def __init__(
         self, tally: Tally, checks: Check | Iterable[Check] = (), about: Mapping[str, str] | None = None
     ) -> None:
         tally.refuse_lone_classes()
-        self.tally = tally
-        self.spec = tally.spec
-        self.checks = as_checks(checks)
-        self.about = dict(about or {})
-        self.panels = Panels(tally)
-        self.impact = Impact(self.panels)
-        self.judged: list[Verdict] = [
-            verdict for check in self.checks for verdict in Judging(check, self.panels).verdicts()
-        ]
+        panels, checks = Panels(tally), as_checks(checks)
+        verdicts = [verdict for check in checks for verdict in Judging(check, panels).verdicts()]
+        self._hold(panels, checks, verdicts, about or {}, ())
+
+    @classmethod
+    def of_verdicts(
+        cls: type[_Judged],
+        panels: Panels,
+        checks: Sequence[Check],
+        verdicts: Sequence[Verdict],
+        about: Mapping[str, str],
+        obstacles: Sequence[str],
+    ) -> _Judged:
+        """For a scheduled run, some of whose verdicts are about other periods than those of `panels`."""
+        judged = cls.__new__(cls)
+        judged._hold(panels, checks, verdicts, about, obstacles)
+        return judged
+
+    def _hold(
+        self,
+        panels: Panels,
+        checks: Sequence[Check],
+        verdicts: Sequence[Verdict],
+        about: Mapping[str, str],
+        obstacles: Sequence[str],
+    ) -> None:
+        self.panels, self.tally, self.spec = panels, panels.tally, panels.spec
+        self.checks, self.judged = tuple(checks), list(verdicts)
+        self.about, self.obstacles = dict(about), list(obstacles)
+        self.impact = Impact(panels)
+
+    @property
+    def own_verdicts(self) -> list[Verdict]:
+        """Those that are about the very rows of `tally`."""
+        return [verdict for verdict in self.judged if verdict.panels is self.panels]
 
     @property
     def status(self) -> Status:
@@ -45,7 +74,9 @@ class JudgedTally:
 
         With no check or no row, nothing was shown, and the status is `inconclusive`.
         """
-        return worst(verdict.gate_status for verdict in self.judged) if self.tally.rows else "inconclusive"
+        if self.obstacles or not self.tally.rows:
+            return "inconclusive"
+        return worst(verdict.gate_status for verdict in self.judged)
 
     @property
     def success(self) -> bool:
@@ -54,4 +85,4 @@ class JudgedTally:
 
     @cached_property
     def found(self) -> list[Finding]:
-        return find(self.tally, self.panels, self.checks, self.judged)
+        return find(self.tally, self.panels, self.checks, self.own_verdicts)

@@ -1,9 +1,10 @@
 """The walk over segments, attributes and measures that turns one check into its verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,21 +16,37 @@ from fairspark.checks.plan import ComparisonPlan, Planner
 from fairspark.checks.rule import cannot_tell, decide, is_certified
 from fairspark.checks.verdict import Verdict
 from fairspark.checks.weighing import Weighed
-from fairspark.errors import attempt
+from fairspark.errors import ConfigError, attempt
 from fairspark.measures.panel import ALL_SEGMENTS, Panel, Panels
 from fairspark.measures.resolution import coarse_panels
+from fairspark.model.grouping import Array
+from fairspark.model.marks import Skipped
+from fairspark.model.spec import Spec
 
 MOST_GROUPS_FOR_ALL_PAIRS = {"decision": 2_000, "score": 300}
 # Fixed sizes, as a pool that grew with a tighter tolerance could dilute the gap that failed a looser one.
 SMALL_SEGMENTS = (100, 1_000, 10_000)
 
 
+def validate_for_one_table(check: Check, spec: Spec) -> None:
+    if check.needs_history:
+        raise ConfigError(
+            f"{check.display_name} needs stored periods. Give it to `run`, in a config with a store."
+        )
+    check.validate_for(spec)
+
+
 class Judging:
     """One check on one table. `verdicts` has one for each segment, attribute and measure."""
 
-    def __init__(self, check: Check, panels: Panels) -> None:
+    def __init__(
+        self, check: Check, panels: Panels, is_surely_beyond: Callable[[Any], Array] | None = None
+    ) -> None:
         self.check, self._panels, spec = check, panels, panels.spec
-        check.validate_for(spec)
+        self._is_surely_beyond = is_surely_beyond
+        validate_for_one_table(check, spec)
+        undated = panels.tally.vocabulary.skipped.get(Skipped.UNDATED.rows, 0)
+        self._undated = undated / (panels.tally.rows or 1) if undated else 0.0
         self._on, self._measures = check.judged_on(spec), check.measure_names(spec)
         coarse = coarse_panels(panels) if self._on == "score" else []
         self._coarse_bins = {panel.segment: coarse_bins_problem(panel) for panel in coarse}
@@ -40,7 +57,11 @@ class Judging:
         most = MOST_GROUPS_FOR_ALL_PAIRS["score" if pools_segments else self._on]
         planner, coarse = Planner(self._panels, most, **self.check.named_groups), self._coarse_bins
         return [
-            replace(planner.plan(panel), coarse_bins=coarse.get(panel.segment) or coarse.get(ALL_SEGMENTS))
+            replace(
+                planner.plan(panel),
+                coarse_bins=coarse.get(panel.segment) or coarse.get(ALL_SEGMENTS),
+                is_surely_beyond=self._is_surely_beyond,
+            )
             for panel in panels
         ]
 
@@ -82,7 +103,7 @@ class Judging:
         self, segments: Sequence[tuple[People, tuple[Problem, ...]]], measure: str, family: float
     ) -> list[Verdict]:
         """All segments are weighed before any is decided, as each verdict rests on the table's coverage."""
-        table, weighed = TableCoverage(self.check.min_coverage), []
+        table, weighed = TableCoverage(self.check.min_coverage, self._undated), []
         for people, problems in segments:
             own = (
                 self.check.weigh(people.plan, measure, family)
@@ -104,7 +125,9 @@ class Judging:
     def _verdict(self, plan: ComparisonPlan, measure: str, family: float, weighed: Weighed) -> Verdict:
         evidence = weighed.evidence
         status, certified = decide(evidence, self.check.rule), is_certified(evidence)
-        return Verdict(self.check, plan, measure, family, status, certified, evidence, weighed.rates)
+        return Verdict(
+            self.check, plan, measure, family, status, certified, evidence, self._panels, weighed.rates
+        )
 
     def _pools(self, plans: Sequence[ComparisonPlan]) -> dict[int, list[int]]:
         """For each size that adds any, the places of the segments with fewer people."""

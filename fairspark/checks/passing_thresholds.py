@@ -29,7 +29,9 @@ def passing_thresholds(tally: Tally, checks: Sequence[Check]) -> pd.DataFrame:
     thresholds = audited.bin_edges[0]
     panels = Panels(_cut_at(tally, -np.inf))
     checks = [
-        check for check in checks if check.judged_on(panels.spec) == "decision" and not check.needs_rows
+        check
+        for check in checks
+        if check.judged_on(panels.spec) == "decision" and not (check.needs_rows or check.needs_history)
     ]
     if not checks:
         raise ConfigError("passing_thresholds() needs a check of decisions, as Independence(min_ratio=0.8).")

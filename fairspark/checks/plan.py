@@ -1,8 +1,9 @@
 """Who is compared with whom in a panel: exclusions, the reference, required groups and the small ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class ComparisonPlan:
     problems: tuple[Problem, ...]
     notes: tuple[str, ...]
     coarse_bins: Problem | None = None
+    # Given weighed pairs, those that stay beyond the tolerance under a stricter rule than the usual one.
+    is_surely_beyond: Callable[[Any], Array] | None = None
 
     @property
     def size(self) -> int:

@@ -22,6 +22,13 @@ VERDICT_COLUMNS = {
     "message": object,
     **dict.fromkeys(["coverage", "ratio_lower", "ratio_upper"], float),
 }
+SCHEDULED_COLUMNS = {
+    "window": int,
+    "periods": object,
+    "since": object,
+    "gap_before": float,
+    "gap_after": float,
+}
 GAP_COLUMNS = {
     **dict.fromkeys(["segment", "attribute", "criterion", "measure", "group", "other_group"], object),
     **dict.fromkeys(["difference", "lower", "upper", "ratio", "ratio_lower", "ratio_upper"], float),
@@ -31,26 +38,45 @@ GAP_COLUMNS = {
 }
 
 
-def verdicts_frame(checks: Sequence[Check], worded: Iterable[tuple[Verdict, str]]) -> pd.DataFrame:
+def verdict_rows(checks: Sequence[Check], worded: Iterable[tuple[Verdict, str]]) -> list[dict[str, Any]]:
     numbers = {id(check): number for number, check in enumerate(checks)}
-    rows = [
-        _row(verdict) | {"check": numbers[id(verdict.check)], "message": message}
+    return [
+        _row(verdict) | _when(verdict) | {"check": numbers[id(verdict.check)], "message": message}
         for verdict, message in worded
     ]
-    return pd.DataFrame(rows, columns=list(VERDICT_COLUMNS), dtype=object).astype(VERDICT_COLUMNS)
 
 
-def gaps_frame(checks: Sequence[Check], verdicts: Iterable[Verdict]) -> pd.DataFrame:
+def verdicts_frame(checks: Sequence[Check], worded: Iterable[tuple[Verdict, str]]) -> pd.DataFrame:
+    rows = verdict_rows(checks, worded)
+    columns = VERDICT_COLUMNS | (SCHEDULED_COLUMNS if rows and "window" in rows[0] else {})
+    return pd.DataFrame(rows, columns=list(columns), dtype=object).astype(columns)
+
+
+def gaps_frame(checks: Sequence[Check], verdicts: Sequence[Verdict]) -> pd.DataFrame:
     numbers, rows = {id(check): number for number, check in enumerate(checks)}, []
     for verdict in verdicts:
+        if verdict.check.needs_history or (verdict.is_of_newest and verdict.status != "fail"):
+            continue
         about = {name: getattr(verdict, name) for name in ("segment", "attribute", "measure")}
         about |= {
             "criterion": verdict.check.criterion,
             "check": numbers[id(verdict.check)],
             "other_group": None,
         }
-        rows += [about | row for row in group_gaps(verdict)]
-    return pd.DataFrame(rows, columns=list(GAP_COLUMNS), dtype=object).astype(GAP_COLUMNS)
+        rows += [about | _when(verdict) | row for row in group_gaps(verdict)]
+    columns = GAP_COLUMNS | ({"window": int} if verdicts and verdicts[0].scope else {})
+    return pd.DataFrame(rows, columns=list(columns), dtype=object).astype(columns)
+
+
+def _when(verdict: Verdict) -> dict[str, Any]:
+    if verdict.scope is None:
+        return {}
+    gap, change = verdict.evidence.gap, verdict.evidence.change
+    row = {"window": verdict.scope.size, "periods": verdict.scope.periods, "since": None}
+    if not (change and gap and gap.sides):
+        return row | {"gap_before": np.nan, "gap_after": np.nan}
+    before, after = change.before[1] - change.before[0], gap.sides[1].value - gap.sides[0].value
+    return row | {"since": change.since, "gap_before": before, "gap_after": after}
 
 
 def _row(verdict: Verdict) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,15 @@ from fairspark.checks.base import Check
 from fairspark.checks.evidence import STATUSES, Breach, Evidence, GroupRates, Status
 from fairspark.checks.plan import ComparisonPlan
 from fairspark.measures.catalog import MEASURES, Measure
+from fairspark.measures.panel import Panels
+
+
+class Scope(NamedTuple):
+    """The periods that a verdict of a scheduled run is about: how many, and which in words."""
+
+    size: int
+    periods: str
+    is_newest: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +30,10 @@ class Verdict:
     status: Status
     certified: bool
     evidence: Evidence
+    panels: Panels
     rates: GroupRates | None = None
     is_of_small_segments: bool = False
+    scope: Scope | None = None
 
     @property
     def measured(self) -> Measure:
@@ -50,11 +62,17 @@ class Verdict:
         return self.evidence.beyond if self.check.rule == "observed" else self.evidence.real
 
     @property
+    def is_of_newest(self) -> bool:
+        return self.scope is not None and self.scope.is_newest
+
+    @property
     def fewest_people(self) -> float:
         """In a group of its gap or, where segments are pooled, in any segment's part of one."""
         gap, panel = self.evidence.gap, self.plan.panel
         if not (gap and gap.sides):
             return np.nan
+        if self.evidence.change:
+            return min(side.people for side in gap.sides)
         numbers = [panel.groups.index(side.group) for side in gap.sides if side.group is not None]
         segments, people = panel.cells["segment"], panel.cells["rows" if panel.is_sampled else "weight"]
         parts = np.concatenate([np.bincount(segments, people * (panel.cells["group"] == n)) for n in numbers])
@@ -67,10 +85,11 @@ class Verdict:
 
 
 def worst_first(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """What closes the gate leads. Among equals, the gap that is surest to be wide does."""
+    """What closes the gate leads. Among equals a window does, and then the gap surest to be wide."""
 
-    def badness(verdict: Verdict) -> tuple[int, int, float]:
-        gap = verdict.evidence.gap
-        return STATUSES.index(verdict.gate_status), STATUSES.index(verdict.status), gap.lower if gap else 1.0
+    def badness(verdict: Verdict) -> tuple[int, int, bool, float]:
+        gap, is_aside = verdict.evidence.gap, verdict.is_of_newest or verdict.check.needs_history
+        statuses = STATUSES.index(verdict.gate_status), STATUSES.index(verdict.status)
+        return *statuses, not is_aside, gap.lower if gap else 1.0
 
     return sorted(verdicts, key=badness, reverse=True)

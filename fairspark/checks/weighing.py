@@ -42,6 +42,7 @@ class Terms:
     alpha: float
     family: float
     high_is_better: bool = True
+    measure: str = ""
 
 
 class _DefinedPairs:
@@ -79,6 +80,8 @@ class WeighedPairs(_DefinedPairs):
         self.is_judged = (self.rank[better] != _UNKNOWN_GROUP) | (self.rank[worse] == _SCORE)
         self.is_outside = terms.tolerance.is_exceeded(self.shares, self.high, self.low)
         self.is_beyond = self.is_outside & self.is_judged
+        if plan.is_surely_beyond and self.is_beyond.any():
+            self.is_beyond = plan.is_surely_beyond(self)
         self.at_least = np.full(len(self.numbers), -np.inf)
         if self.is_beyond.any():
             self.at_least[self.is_beyond] = self._strict.lower(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairspark.checks.base import Check
-from fairspark.checks.evidence import Cause, Coverage, Gap, Side
+from fairspark.checks.evidence import Cause, Change, Coverage, Gap, Side
 from fairspark.checks.verdict import Verdict
 from fairspark.errors import listing
 from fairspark.measures.catalog import MEASURES, MUTUAL_INFORMATION, UNITS, Unit, percent
@@ -37,9 +37,10 @@ def tolerance_text(check: Check, only: Unit | None = None) -> str:
     """What the check allows, in one unit or in all."""
     parts = []
     for unit in [only] if only else map(UNITS.__getitem__, check.allowed()):
-        most, least = check.allowed()[unit.name]
+        most, least = check.allowed().get(unit.name) or next(iter(check.allowed().values()))
         if most is not None:
-            parts.append(f"{unit.subject} of at most {most * unit.scale:g}{unit.suffix}")
+            subject = "a lasting change" if check.needs_history else unit.subject
+            parts.append(f"{subject} of at most {most * unit.scale:g}{unit.suffix}")
         if least is not None:
             parts.append(f"a ratio of at least {least:g}")
     return " and ".join(parts)
@@ -84,8 +85,25 @@ def both_rates(verdict: Verdict, gap: Gap) -> str:
     return f"{_subject(verdict, gap)} is {sides}"
 
 
+def _change(verdict: Verdict, gap: Gap, change: Change) -> str:
+    assert gap.sides
+    unit, (low, high) = verdict.measured.unit, gap.sides
+    sizes = change.before[1] - change.before[0], high.value - low.value
+    before, after = (f"{size * unit.scale:.{unit.digits}f}" for size in sizes)
+    moves = (
+        f"{side.group} went from {unit.figure(earlier)} to {unit.figure(side.value)}"
+        for side, earlier in zip(gap.sides, change.before, strict=True)
+    )
+    return (
+        f"since {change.since}, the gap in the {measure_title(verdict.measure)} between {low.group} and "
+        f"{high.group} has gone from {before} to {after}{unit.suffix}. {', and '.join(moves)}"
+    )
+
+
 def _figures(verdict: Verdict, gap: Gap) -> str:
     check = verdict.check
+    if verdict.evidence.change:
+        return _change(verdict, gap, verdict.evidence.change)
     bounds = f"{(1 - check.alpha) * 100:g}% bounds"
     if gap.sides is None:
         measured = verdict.measured
@@ -146,6 +164,7 @@ def cause_text(coverage: Coverage, weight_kind: str | None) -> str:
         "not_compared": f"there is no other group, or next to none, to compare with for {some_of}",
         "too_small": f"segments too small to tell their gap from noise hold {some_of}",
         "undecided": f"segments that could not be decided hold {some_of}",
+        "no_period": f"the source has no period for {some_of}",
     }[coverage.cause.kind]
 
 
@@ -156,6 +175,7 @@ def _remedy(cause: Cause) -> str:
         "not_compared": "Judge more rows, or use fewer or wider segments",
         "too_small": "Judge more rows, use wider segments, or set `pool_segments`",
         "undecided": "See the verdicts of those segments",
+        "no_period": "Fill in the period column, or leave such rows out with `where`",
     }[cause.kind]
 
 
@@ -179,7 +199,9 @@ def _coverage_of(verdict: Verdict) -> str:
     evidence, is_segment = verdict.evidence, verdict.segment != ALL_SEGMENTS
     cause = evidence.coverage.cause
     has_own_reason = evidence.is_beyond or any(each.effect != "warning" for each in evidence.problems)
-    is_told = cause and cause.kind not in ("no_group", "no_value") and not evidence.coverage.share
+    is_told = (
+        cause and cause.kind not in ("no_group", "no_value", "no_period") and not evidence.coverage.share
+    )
     if is_told and has_own_reason and not is_segment:
         return ""
     weight_kind = verdict.plan.panel.spec.weight_kind
@@ -189,7 +211,10 @@ def _coverage_of(verdict: Verdict) -> str:
 def _breaches(verdict: Verdict) -> str:
     """Every group that fails, unless the figures have led with the only one."""
     names, gap = [breach.group for breach in verdict.breaches], verdict.evidence.gap
-    if not names or (gap and gap.sides and names == [gap.sides[0].group]):
+    leading = (
+        [side.group for side in gap.sides[: 2 if verdict.evidence.change else 1]] if gap and gap.sides else []
+    )
+    if not names or (len(names) == 1 and names[0] in leading):
         return ""
     more = " `gaps()` has them all." if len(names) > _MOST_BREACHES and verdict.measured.is_by_group else ""
     return f"In breach: {listing(names, _MOST_BREACHES)}.{more}"
@@ -199,8 +224,15 @@ def place(verdict: Verdict) -> str:
     return verdict.attribute + ("" if verdict.segment == ALL_SEGMENTS else f" in {verdict.segment}")
 
 
+def periods_text(verdict: Verdict) -> str:
+    if verdict.scope is None:
+        return ""
+    return f"{verdict.scope.periods} alone" if verdict.is_of_newest else verdict.scope.periods
+
+
 def heading(verdict: Verdict) -> str:
-    return f"{verdict.check.display_name} {OUTCOMES[verdict.status]} for {place(verdict)}"
+    when = "" if verdict.scope is None else f" ({periods_text(verdict)})"
+    return f"{verdict.check.display_name} {OUTCOMES[verdict.status]} for {place(verdict)}{when}"
 
 
 def reasons(verdict: Verdict) -> list[str]:
@@ -211,12 +243,16 @@ def reasons(verdict: Verdict) -> list[str]:
         found.append(too_small if evidence.is_too_small else "Noise can explain that.")
     elif verdict.status == "inconclusive" and evidence.coverage.is_enough and not evidence.problems:
         found.append("There are too few rows to certify that every gap is within it.")
+    if verdict.is_of_newest and verdict.status == "pass" and not verdict.certified:
+        found.append("One period alone fails only when it is surely beyond that.")
     texts = [*found, *(problem.text for problem in evidence.problems), _coverage_of(verdict)]
     return [text for text in (_breaches(verdict), *texts, *verdict.plan.notes) if text]
 
 
 def sentence(verdict: Verdict, in_place_of_figures: str = "", addition: str = "") -> str:
     gap = verdict.evidence.gap
+    if verdict.check.needs_history and verdict.status == "pass":
+        in_place_of_figures = f"no gap in the {measure_title(verdict.measure)} has surely changed for good"
     if figures := _figures(verdict, gap) if gap else in_place_of_figures:
         tolerance = tolerance_text(verdict.check, verdict.measured.unit)
         opening = f"{heading(verdict)}: {figures}; the tolerance is {tolerance}."

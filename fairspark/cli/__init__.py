@@ -12,7 +12,7 @@ from fairspark.cli.outcome import exit_on_error
 from fairspark.version import __version__
 
 # Each is the function of that name in the module of that name. Only the one asked for is imported.
-COMMANDS = ("audit", "run", "validate", "history", "proxies", "thresholds", "sample")
+COMMANDS = ("audit", "run", "validate", "history", "forget", "prune", "proxies", "thresholds", "sample")
 
 
 def _show_version(asked: bool) -> None:

@@ -44,7 +44,8 @@ source_options = with_options(
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
     if malformed := [text for text in texts or () if "=" not in text]:
-        raise ConfigError(f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
+        shown = "" if option == "--option" else f", not {malformed[0]!r}"  # It may be a password.
+        raise ConfigError(f"{option} takes NAME=VALUE{shown}.")
     found: dict[str, str] = {}
     for name, value in (text.split("=", 1) for text in texts or ()):
         if name in found:

@@ -11,7 +11,6 @@ from fairspark.cli import options as o
 from fairspark.cli.outcome import exit_for, progress_bar
 from fairspark.errors import ConfigError
 from fairspark.pipeline import runner
-from fairspark.pipeline.config import load_config
 from fairspark.report.terminal import make_console, plain, show
 
 ConfigFile = Annotated[Path, typer.Argument(help="A YAML file.", show_default=False)]
@@ -35,7 +34,7 @@ def run(
     engine: o.Engine = None,
 ) -> None:
     """Count a config's source, save and report, then open or close the gate."""
-    settings = load_config(config)
+    settings = runner.open_config(config, alerts_on_mistakes=not from_store)
     if yesterday and period is not None:
         raise ConfigError("give either --period or --yesterday.")
     if yesterday:

@@ -85,10 +85,10 @@ def _refuse_many_values(plan: ScanPlan, key: Key, count: int, size: int, example
     example = ""  # Values of a group column this varied may identify people, so only stray text is quoted.
     if key.kind == "unread":
         example, advice = f", such as {examples[-1]!r:.80}", "None of them is a number. Convert the column."
-    elif key.name in plan.naming.categories:
-        advice = "Is it an ID? A numeric attribute can be cut up with `bands`."
     elif key.name in plan.marks:
         advice = "Does it hold periods?"
+    elif key.name in plan.naming.categories:
+        advice = "Is it an ID? A numeric attribute can be cut up with `bands`."
     else:
         advice = "It should hold one yes/no answer a row. A continuous column may be the `score`."
     raise LimitError(

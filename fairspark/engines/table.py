@@ -1,21 +1,21 @@
 """A table on the engine that suits it, and its tallies."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from fairspark.engines.arrow.engine import ArrowEngine
-from fairspark.engines.counts import Counted
+from fairspark.engines.counts import Counted, Counts
 from fairspark.engines.interpreting import interpret_values
 from fairspark.engines.protocol import Engine, Progress
 from fairspark.errors import ConfigError, FairsparkError, attempt, unwrap
 from fairspark.model.bins import Splits
 from fairspark.model.marks import PERIOD, SKIPPED
 from fairspark.model.plan import Input, Key, ScanPlan
-from fairspark.model.spec import Spec
+from fairspark.model.spec import GroupSpec, Spec
 from fairspark.model.tally import Tally
 from fairspark.sources.dating import Dating
 from fairspark.sources.frames import is_instance
@@ -25,6 +25,23 @@ from fairspark.sources.parts import ArrowRows
 EngineName = Literal["spark", "arrow"]
 
 log = logging.getLogger("fairspark")
+
+
+_PERIODS = ScanPlan(GroupSpec(groups=[PERIOD]), marks=(PERIOD,))
+
+
+class PeriodCounts(NamedTuple):
+    """A period's values are interpreted only once its tally is asked for."""
+
+    plan: ScanPlan
+    crosses: Sequence[Counts]
+
+    @property
+    def rows(self) -> int:
+        return int(self.crosses[0].sums["rows"].sum())
+
+    def tally(self) -> Tally:
+        return interpret_values(self.plan, self.crosses)
 
 
 class Table:
@@ -69,12 +86,24 @@ class Table:
             for plan, counts in zip(plans, self._count(plans), strict=True)
         ]
 
-    def tallies_by_period(self, spec: Spec) -> dict[str | None, Tally]:
-        """From one scan, the tally that each period's rows would give on their own."""
+    def by_period(self, spec: Spec) -> dict[str | None, PeriodCounts]:
+        """From one scan, and as the source writes each period."""
         plan = self.marked(ScanPlan.of(spec), PERIOD)
         parts = [counts.split_by(Key("value", PERIOD)) for counts in unwrap(self._count([plan])[0])]
-        periods = parts[0] if parts else ()
-        return {period: interpret_values(plan, [part[period] for part in parts]) for period in periods}
+        return {
+            period: PeriodCounts(plan, [part[period] for part in parts])
+            for period in (parts[0] if parts else ())
+        }
+
+    def periods(self) -> set[str]:
+        """As the source writes them."""
+        return _periods_in(self._count([_PERIODS])[0])
+
+    def with_periods(self, spec: Spec) -> tuple[set[str], Callable[[], Tally]]:
+        """The periods that have rows, and the tally of them all, from one query."""
+        plan = self.marked(ScanPlan.of(spec))
+        periods, counts = self._count([_PERIODS, plan])
+        return _periods_in(periods), lambda: interpret_values(plan, unwrap(counts))
 
     def _count(self, plans: Sequence[ScanPlan]) -> list[Counted]:
         counted = self.engine.count(plans)
@@ -83,6 +112,10 @@ class Table:
             [counts.of_its_subset() for counts in each] if isinstance(each, list) else each
             for each in counted
         ]
+
+
+def _periods_in(counted: Counted) -> set[str]:
+    return {text for counts in unwrap(counted) for text in counts.rows_by_value(Key("value", PERIOD)) if text}
 
 
 def _engine_for(opened: Opened, asked: EngineName | None, progress: Progress | None) -> Engine:

@@ -143,7 +143,7 @@ class Panels:
     """All panels of a tally. Values become named groups here."""
 
     def __init__(self, tally: Tally) -> None:
-        self.spec = spec = tally.spec
+        self.tally, self.spec = tally, (spec := tally.spec)
         self.names = _names_of(tally)
         segment_numbers, _, self.segments = named(
             [self.names[each] for each in spec.segments], tally.segments

@@ -93,7 +93,7 @@ class Tally:
 
     def under(self, spec: Spec) -> "Tally":
         """The same counts under a spec that differs from this one only in what changes no count."""
-        if spec == self.spec:
+        if spec is self.spec or spec == self.spec:
             return self
         if found := differences(spec, self.spec):
             raise MergeError(f"these tallies have different specs: {'; '.join(found)}")
@@ -162,10 +162,12 @@ class Tally:
                 negatives[role] = max(sorted(others), key=others.__getitem__)
         return negatives
 
-    def refuse_lone_classes(self) -> None:
+    def refuse_lone_classes(self, roles: Sequence[str] | None = None) -> None:
         """Refuse a column of yes or blank. A part of a table may look so, so only what is judged is asked."""
         rows = self.cells["rows"] * self._in_first_attribute
-        for role in answers.roles_with_columns(self.spec):
+        for role in (
+            each for each in answers.roles_with_columns(self.spec) if roles is None or each in roles
+        ):
             by_answer = [int(rows[self.cells[role] == answer].sum()) for answer in (0, 1, UNKNOWN)]
             answers.refuse_lone_class(self.spec, role, self.vocabulary.answers.get(role, {}), by_answer)
 

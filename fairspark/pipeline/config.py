@@ -2,15 +2,19 @@
 
 import json
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -18,9 +22,10 @@ from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from fairspark.checks.base import Check
 from fairspark.checks.criteria import Independence, Separation, TallyCheck
-from fairspark.errors import ConfigError, LimitError
+from fairspark.checks.drift import Drift
+from fairspark.errors import ConfigError, FairsparkError, LimitError
 from fairspark.model.periods import MAX_PERIODS
-from fairspark.model.settings import Settings, Text, mistakes
+from fairspark.model.settings import Names, Settings, Text, as_tuple, mistakes
 from fairspark.model.spec import Spec
 from fairspark.proxy.check import ProxyCheck
 from fairspark.report.options import PageOptions
@@ -31,7 +36,26 @@ from fairspark.sources.source import Join, Source
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
 
-AnyCheck = Annotated[TallyCheck | ProxyCheck, Field(discriminator="criterion")]
+AnyCheck = Annotated[TallyCheck | ProxyCheck | Drift, Field(discriminator="criterion")]
+
+
+_Size = Annotated[int, Field(ge=1, le=MAX_PERIODS)]
+_Sizes = Annotated[
+    tuple[_Size, ...],
+    BeforeValidator(as_tuple, json_schema_input_type=_Size | list[_Size] | None),
+    AfterValidator(lambda sizes: tuple(sorted(set(sizes)))),
+]
+
+
+class Notify(Settings):
+    """Whom to tell when the gate's state changes."""
+
+    urls: Names = Field(min_length=1, description="Apprise URLs, best given as ${NAME}.")
+    report_url: Text | None = Field(None, description="Where readers find the page. It may hold {period}.")
+    store: Text | None = Field(None, description="Where to note what was sent, if not in the output's store.")
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return [(name, "***" if name == "urls" else value) for name, value in super().__repr_args__()]
 
 
 class Output(PageOptions):
@@ -40,6 +64,22 @@ class Output(PageOptions):
     store: Text | None = Field(None, description="A folder, a URI, or table:SCHEMA.PREFIX.")
     html: Text | None = Field(None, description="The report's file. It may hold {period}.")
     json_file: Text | None = Field(None, alias="json", description="The results' file. It may hold {period}.")
+    notify: Notify | None = None
+
+    def settings(self) -> list[tuple[str, str]]:
+        """Each text that may hold a variable or a secret, with its name."""
+        places = (self.store, self.html, self.json_file, self.notify and self.notify.store)
+        urls = self.notify.urls if self.notify else ()
+        return [*(("output", place or "") for place in places), *(("secret", url) for url in urls)]
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return [(name, self.notify if name == "notify" else value) for name, value in super().__repr_args__()]
+
+    @model_validator(mode="after")
+    def _remembers_its_alerts(self) -> "Output":
+        if self.notify and not (self.store or self.notify.store):
+            raise ValueError("`notify` needs `store` or `notify.store`, so that no alert is sent twice")
+        return self
 
     @field_validator("html", "json_file")
     @classmethod
@@ -65,12 +105,32 @@ class Config(Settings):
         description="The tolerances.", json_schema_extra={"minItems": 1}
     )
     output: Output = Field(default_factory=lambda: Output.model_validate({}))
-    window: int | None = Field(None, ge=1, le=MAX_PERIODS, description="Judge this many periods together.")
+    window: _Sizes = Field((), description="Judge this many periods together. It may be a list, as [7, 30].")
+    newest_period: bool = Field(True, description="Beside a window, judge its newest period alone too.")
+    label_delay: int = Field(0, ge=0, le=MAX_PERIODS, description="How many periods labels take to arrive.")
 
     @property
     def secrets(self) -> Secrets:
-        outputs = (self.output.store, self.output.html, self.output.json_file)
-        return Secrets([*self.source.settings(), *(("output", place or "") for place in outputs)])
+        return Secrets([*self.source.settings(), *self.output.settings()])
+
+    @property
+    def dating(self) -> dict[str, str | None]:
+        """What makes a period."""
+        return self.source.model_dump(include={"period_column", "time_zone"})
+
+    @property
+    def checks_of_one_table(self) -> list[Check]:
+        return [check for check in self.checks if not check.needs_history]
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        """Its parts know their own secrets."""
+        return [(name, getattr(self, name)) for name, _ in super().__repr_args__()]
+
+    @model_validator(mode="after")
+    def _drift_has_a_store(self) -> "Config":
+        if not self.output.store and any(check.needs_history for check in self.checks):
+            raise ValueError("a drift check needs `output.store`, for the earlier periods")
+        return self
 
     @field_validator("checks")
     @classmethod
@@ -90,9 +150,9 @@ class Config(Settings):
             )
         return output
 
-    @field_validator("window")
+    @field_validator("window", "label_delay")
     @classmethod
-    def _has_periods(cls, window: int | None, others: ValidationInfo) -> int | None:
+    def _has_periods(cls, window: Any, others: ValidationInfo) -> Any:
         needs = {"source": "period_column", "output": "store"}
         lacks = [f"`{k}.{v}`" for k, v in needs.items() if not getattr(others.data.get(k), v, True)]
         if window and lacks:
@@ -115,6 +175,15 @@ def load_config(path: str | os.PathLike[str]) -> Config:
     raise ConfigError("\n  ".join([f"{path} has {count}:", *found]))
 
 
+def alerting_in(given: Mapping[str, Any] | str | os.PathLike[str]) -> tuple[str, Output] | None:
+    """Of a config with mistakes, its name and as much of its output as alerts need."""
+    with suppress(FairsparkError, KeyError, TypeError):
+        settings = given if isinstance(given, Mapping) else _read_yaml(os.fspath(given))
+        needed = {key: value for key, value in dict(settings["output"]).items() if key in ("store", "notify")}
+        return (str(settings["name"]), Output(**needed)) if needed["notify"] else None
+    return None
+
+
 def _section(place: tuple[int | str, ...]) -> str:
     return next((str(key) for key in reversed(place[:-1]) if key in _SECTIONS), "")
 
@@ -128,7 +197,8 @@ _SECTIONS: dict[str, tuple[type[Settings], ...]] = {
     "source": (Source,),
     "join": (Join,),
     "spec": (Spec,),
-    "checks": (Independence, Separation, ProxyCheck),
+    "checks": (Independence, Separation, ProxyCheck, Drift),
+    "notify": (Notify,),
     "output": (Output,),
 }
 

@@ -1,42 +1,37 @@
-"""One run of a config: count, save, judge and report. Whoever calls it fails afterwards."""
+"""One run of a config: count, save, judge, report and alert. Whoever calls it fails afterwards."""
 
-import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
+from fairspark.checks.verdict import Scope
 from fairspark.engines.protocol import Progress
 from fairspark.engines.table import EngineName
-from fairspark.errors import ConfigError, attempt
+from fairspark.errors import ConfigError
 from fairspark.model import periods
 from fairspark.model.periods import Period
-from fairspark.model.tally import Tally
-from fairspark.pipeline.config import Config, load_config
+from fairspark.model.spellings import as_usual
+from fairspark.pipeline.alerts import Alerts
+from fairspark.pipeline.config import Config, Output, alerting_in, load_config
+from fairspark.pipeline.counting import Counting, with_late_labels
+from fairspark.pipeline.history import History
+from fairspark.pipeline.night import Night, last_is_missing, no_rows_text, placed
 from fairspark.pipeline.outputs import require_free
 from fairspark.pipeline.source import PeriodSource
 from fairspark.report.options import PageOptions
+from fairspark.report.trend import MOST_PERIODS
 from fairspark.results import Audit
-from fairspark.sources.secrets import fill
-from fairspark.store.store import Entry, Store, added_up
+from fairspark.sources.s3 import is_s3
+from fairspark.sources.secrets import Secrets, fill
+from fairspark.store.store import Store
 
-_SAVED_AT_ONCE = 31
-
-log = logging.getLogger("fairspark")
-
-
-class _Counted(NamedTuple):
-    """A period whose window cannot be judged is saved all the same: it adds to the windows that can."""
-
-    period: str
-    tally: Tally
-    window: Tally
-    audit: Audit | None
+Given = Config | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def run(
-    config: Config | str | os.PathLike[str],
+    config: Given,
     period: Period | None = None,
     *,
     start: Period | None = None,
@@ -47,51 +42,79 @@ def run(
 ) -> Audit:
     """Run a config on one period, on a range, or else on its whole source, and write its outputs.
 
-    The audit is of the config's window, which ends at the last period, or else of all that was asked for.
-    `from_store` judges stored tallies and reads no row. A closed gate is no error: call `raise_for_status()`.
+    `config` is a YAML file, or a dict of its keys. The audit is of the config's window, which ends at the
+    last period, or else of all that was asked for. `from_store` judges stored tallies, reads no row and
+    sends no alert. A closed gate is no error: call `raise_for_status()`.
     """
-    config = config if isinstance(config, Config) else load_config(config)
-    with config.secrets.hidden_in_errors():
-        chosen = _chosen(config, period, start, end, from_store)
-        store = _prepare_outputs(config, chosen[-1] if chosen else None, from_store)
-        if store and from_store:
-            is_range = start is not None or not config.window
-            audit, last = _judge_stored(config, store, chosen, is_range)
-        else:
-            source = PeriodSource(config, chosen, engine, progress)
-            if store:
-                audit, last = _count_and_save(config, store, source, chosen)
+    config = open_config(config, alerts_on_mistakes=not from_store)
+    alerts = (
+        Alerts(config.name, config.output, config.secrets)
+        if config.output.notify and not from_store
+        else None
+    )
+    try:
+        with config.secrets.hidden_in_errors():
+            chosen = _chosen(config, period, start, end, from_store)
+            store = _prepare_outputs(config, chosen[-1] if chosen else None, from_store)
+            last: str | None
+            if store and from_store:
+                audit, last = _judge_stored(
+                    config, store, chosen, is_range=start is not None or not config.window
+                )
             else:
-                audit, last = source.audit(), chosen[-1] if chosen else None
-                audit.about |= {"period": periods.in_words(chosen)} if chosen else {}
-            audit.about |= source.versions
-            audit.about["engine"] = config.secrets.hide(source.route)
-            audit.about |= {f"{kind}, left out": f"{rows:,}" for kind, rows in source.skipped.items()}
-        audit.about = {"name": config.name, **config.source.about(), **audit.about}
-        _write_reports(config, audit, store, last)
+                audit, last = _count(config, store, chosen, engine, progress)
+            audit.about = {"name": config.name, **config.source.about(), **audit.about}
+            stored = list(store.current(config.name)) if store and (alerts or config.output.html) else []
+            _write_reports(config, audit, store, last, stored)
+    except Exception as error:
+        if alerts:
+            alerts.of_error(error, next((str(each) for each in (period, end) if each is not None), None))
+        raise
+    is_of_the_past = last and stored and periods.order_of(last) < periods.order_of(stored[-1])
+    if (
+        alerts
+        and not is_of_the_past
+        and (outcome := alerts.of_audit(audit, last, _report_place(config, last)))
+    ):
+        audit.about["alert"] = outcome
     return audit
+
+
+def open_config(given: Given, alerts_on_mistakes: bool) -> Config:
+    """A mistake in a config stops its nightly run too, so its alerts are sent if that part is whole."""
+    if isinstance(given, Config):
+        return given
+    try:
+        return Config(**given) if isinstance(given, Mapping) else load_config(given)
+    except ConfigError as error:
+        if alerts_on_mistakes and (found := alerting_in(given)):
+            Alerts(*found, Secrets(found[1].settings())).of_error(error, None)
+        raise
 
 
 def validate(config: Config, engine: EngineName | None = None) -> None:
     """Take the steps that a run takes before it counts."""
     with config.secrets.hidden_in_errors():
         _prepare_outputs(config, None, from_store=False)
+        if config.output.notify:
+            Alerts(config.name, config.output, config.secrets).validate()
         PeriodSource(config, None, engine)
+
+
+def store_of(config: Config) -> Store:
+    if config.output.store is None:
+        raise ConfigError("the config has no `output.store`, so nothing is stored.")
+    return Store(fill(config.output.store))
 
 
 def _prepare_outputs(config: Config, period: str | None, from_store: bool) -> Store | None:
     """A report that cannot be written should not wait for a scan."""
     place = fill(config.output.store or "")
-    require_free(config.source, *_report_files(config, period), store=None if from_store else place)
-    return open_store(config) if place or from_store else None
-
-
-def open_store(config: Config) -> Store:
-    """The config's store, unless it holds this name under another spec."""
-    if config.output.store is None:
-        raise ConfigError("the config has no `output.store`, so nothing is stored.")
-    store = Store(fill(config.output.store))
-    store.validate(config.name, config.spec)
+    require_free(config.source, *_report_files(config.output, period), store=None if from_store else place)
+    if not (place or from_store):
+        return None
+    store = store_of(config)
+    store.validate(config.name, config.spec, None if from_store else config.dating)
     return store
 
 
@@ -100,11 +123,11 @@ def _chosen(
 ) -> list[str] | None:
     if (start is None) != (end is None) or (period is not None and start is not None):
         raise ConfigError("give either a period, or both a start and an end.")
-    chosen = None if period is None else [periods.as_period(period)]
-    if start is not None:
-        chosen = periods.between(periods.as_period(start), periods.as_period(end))
-    if chosen and config.window:
-        periods.ending_at(chosen[-1], config.window)  # A period of no calendar should not wait for a scan.
+    given = [periods.as_period(each) for each in (period, start, end) if each is not None]
+    given = list(map(as_usual, given)) if config.source.period_column else given
+    chosen = periods.between(*given) if start is not None else given or None
+    if chosen and (config.window or config.label_delay):
+        periods.ending_at(chosen[-1], 1)  # A period of no calendar should not wait for a scan.
     if config.source.period_column is None and not from_store:
         if config.output.store is None and chosen:
             raise ConfigError("to choose periods, the config needs `source.period_column`.")
@@ -116,87 +139,78 @@ def _chosen(
     return chosen
 
 
-def _count_and_save(
-    config: Config, store: Store, source: PeriodSource, chosen: list[str] | None
+def _count(
+    config: Config,
+    store: Store | None,
+    chosen: list[str] | None,
+    engine: EngineName | None,
+    progress: Progress | None,
 ) -> tuple[Audit, str | None]:
-    saved: list[str] = []
-    total = latest = nothing = Tally.empty(config.spec)
-    judged = _with_audits(config, store, source.tallies(), is_alone=len(chosen or ()) == 1)
-    while batch := list(islice(judged, _SAVED_AT_ONCE)):
-        if not saved and store.periods(config.name).empty:
-            # Mending such a column takes another spec, which a name that has periods would refuse.
-            added_up(each.tally for each in batch).refuse_lone_classes()
-        store.save_all(
-            config.name, [Entry(each.period, each.tally, each.audit, source.versions) for each in batch]
+    source = PeriodSource(config, with_late_labels(config, chosen), engine, progress)
+    if store:
+        audit, last = Counting(config, store, source, chosen).run()
+    else:
+        audit, last = _judge_at_once(source, chosen), chosen[-1] if chosen else None
+    audit.about |= {**source.versions, "engine": config.secrets.hide(source.route)}
+    audit.about |= {f"{kind}, left out": f"{rows:,}" for kind, rows in source.skipped.items() if rows}
+    return audit, last
+
+
+def _judge_at_once(source: PeriodSource, chosen: list[str] | None) -> Audit:
+    audit, found = source.audit()
+    if chosen:
+        is_cut_short, scope = chosen[-1] not in found, Scope(len(chosen), periods.in_words(chosen))
+        audit.judged = list(
+            placed(audit.judged, scope, [last_is_missing(chosen[-1])] if is_cut_short else [])
         )
-        saved += [each.period for each in batch]
-        log.info("Saved %s.", periods.in_words([each.period for each in batch]))
-        latest = batch[-1].window
-        total = total if config.window else added_up([total, *(each.tally for each in batch)])
-    asked = chosen or saved
-    about = {"period": periods.in_words(asked)} if asked else {}
-    if empty := sorted(set(asked) - set(saved)):
-        about["periods with no rows, not saved"] = periods.in_words(empty)
-    last = asked[-1] if asked else None
-    if not config.window:
-        return Audit(total, config.checks, about), last
-    # Earlier periods must not open the gate for one whose rows never came.
-    if last is None or last in empty:
-        return Audit(nothing, config.checks, about), last
-    about |= _about_window(periods.ending_at(last, config.window), store.periods(config.name).period)
-    return Audit(latest, config.checks, about), last
-
-
-def _with_audits(
-    config: Config, store: Store, counted: Iterable[tuple[str, Tally]], is_alone: bool
-) -> Iterator[_Counted]:
-    """Each period with the audit of its window: the new tallies, and stored ones for the rest."""
-    in_store = set(store.periods(config.name).period) if config.window else set()
-    held: dict[str, Tally] = {}
-    for period, tally in counted:
-        window = periods.ending_at(period, config.window) if config.window else [period]
-        held = {key: each for key, each in held.items() if key in window} | {period: tally}
-        stored = store.tallies(config.name, sorted(in_store.intersection(window) - set(held)))
-        if not is_alone:  # The next window needs them too. A lone period adds them as they are read.
-            held.update(stored)
-        together = added_up(chain(held.values(), (each for _, each in stored))).under(config.spec)
-        is_refused = attempt(together.refuse_lone_classes)
-        audit = None if is_refused else Audit(together, config.checks, {"window": periods.in_words(window)})
-        yield _Counted(period, tally, together, audit)
+        audit.obstacles = [no_rows_text(chosen[-1])] if is_cut_short else []
+        audit.about["period"] = scope.periods
+        if missing := [period for period in chosen if period not in found]:
+            audit.about["missing periods"] = periods.in_words(missing)
+    return audit
 
 
 def _judge_stored(
     config: Config, store: Store, chosen: list[str] | None, is_range: bool
-) -> tuple[Audit, str | None]:
-    stored = store.require(config.name)
-    chosen = chosen or stored
-    wanted = chosen if is_range else periods.ending_at(chosen[-1], config.window or 1)
-    nothing = Tally.empty(config.spec)
-    found = store.tallies(config.name, wanted if is_range or wanted[-1] in stored else [])
-    about = {"engine": "the store", **_about_window(wanted, stored)}
-    return Audit(added_up(chain([nothing], (tally for _, tally in found))), config.checks, about), wanted[-1]
+) -> tuple[Audit, str]:
+    stored, runs = store.require(config.name), store.current(config.name)
+    span = chosen or periods.in_order([*stored, *periods.gaps_in(stored)])
+    history = History(config.spec, runs, partial(store.tallies, config.name, runs=runs))
+    undated = runs.get(span[-1], {}).get("undated") or 0
+    audit = Night(config, history, span[-1], span if is_range else None, undated).audit()
+    audit.about["engine"] = "the store"
+    return audit, span[-1]
 
 
-def _about_window(window: list[str], stored: Iterable[str]) -> dict[str, str]:
-    missing = sorted(set(window) - set(stored))
-    found = f"{periods.in_words(window)} ({len(window) - len(missing):,} of {len(window):,} periods)"
-    return {"window": found, **({"missing periods": periods.in_words(missing)} if missing else {})}
+def _in_name(template: str, period: str | None) -> str:
+    """A period is users' text, and must stay within one file name."""
+    return fill(template).replace("{period}", re.sub(r"[^\w.=-]|^\.", "_", period or "all"))
 
 
-def _report_files(config: Config, period: str | None) -> list[str | None]:
+def _report_files(output: Output, period: str | None) -> list[str | None]:
     """Those of the JSON and of the page."""
-    # A period is users' text, and must stay within one file name.
-    name = re.sub(r"[^\w.=-]|^\.", "_", period or "all")
-    templates = config.output.json_file, config.output.html
-    return [template and fill(template).replace("{period}", name) for template in templates]
+    return [template and _in_name(template, period) for template in (output.json_file, output.html)]
 
 
-def _write_reports(config: Config, audit: Audit, store: Store | None, last: str | None) -> None:
-    json_file, html_file = _report_files(config, last)
+def _report_place(config: Config, period: str | None) -> str | None:
+    """Where an alert's reader finds the page. The JSON has the exact counts of small groups."""
+    notify, page = config.output.notify, _report_files(config.output, period)[1]
+    if notify and notify.report_url:
+        return notify.report_url.replace("{period}", _in_name("{period}", period))
+    return page and (page if is_s3(page) else os.path.abspath(page))
+
+
+def _write_reports(
+    config: Config, audit: Audit, store: Store | None, last: str | None, stored: list[str]
+) -> None:
+    json_file, html_file = _report_files(config.output, last)
     require_free(config.source, json_file, html_file)  # The last period may be known only now.
     if json_file:
         audit.to_json(json_file)
     if html_file:
-        history = store.history(config.name, end=last) if store else None
+        shown = [period for period in stored if last and periods.order_of(period) <= periods.order_of(last)]
+        history = (
+            store.history(config.name, shown[-MOST_PERIODS - 1 :][0], shown[-1]) if store and shown else None
+        )
         settings = config.output.model_dump(include=set(PageOptions.model_fields))
         audit.to_html(html_file, history=history, **settings)

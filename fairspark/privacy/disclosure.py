@@ -41,7 +41,8 @@ class Disclosure:
         `hides_all` is for when other results divide them into other groups, which could be subtracted.
         """
         panels = panels or audit.panels
-        self.audit = audit
+        self.audit, self._of_other_periods = audit, dict[int, Disclosure]()
+        self._panels = panels
         self.min_group_shown = DisclosureOptions(min_group_shown=min_group_shown).min_group_shown
         self._hidden, self._hides_all = hidden_cells(panels, self.min_group_shown), hides_all
         if hides_all:
@@ -79,7 +80,19 @@ class Disclosure:
         own.by_segment = [view for view in self.by_segment if view.source.attribute in attributes]
         return own
 
+    def _of(self, verdict: Verdict) -> "Disclosure":
+        """A group that is large in a window may be small in one of its periods."""
+        if verdict.panels is self.audit.panels or verdict.panels is self._panels:
+            return self
+        if id(verdict.panels) not in self._of_other_periods:
+            self._of_other_periods[id(verdict.panels)] = Disclosure(
+                self.audit, self.min_group_shown, verdict.panels
+            )
+        return self._of_other_periods[id(verdict.panels)]
+
     def view_of(self, verdict: Verdict) -> View:
+        if (own_periods := self._of(verdict)) is not self:
+            return own_periods.view_of(verdict)
         if verdict.is_of_small_segments:
             return self._anywhere[verdict.attribute]
         whole = self.pooled[self.audit.spec.attributes.index(verdict.attribute)]
@@ -127,7 +140,9 @@ class Disclosure:
     def verdict(self, verdict: Verdict) -> tuple[Verdict, str]:
         """The verdict with only the evidence that may be shown, and its message."""
         view, evidence = self.view_of(verdict), verdict.evidence
-        if not self._anywhere[verdict.attribute].hidden:
+        if evidence.change and evidence.gap:
+            return self._change(verdict, evidence.gap)
+        if not self._of(verdict)._anywhere[verdict.attribute].hidden:
             return verdict, wording.sentence(verdict)
         gap, surest = (each and self._shown(each, verdict) for each in (evidence.gap, evidence.surest))
         pairs = (evidence.gap, gap), (evidence.surest, surest)
@@ -158,6 +173,17 @@ class Disclosure:
             notes.append(f"Rates are rounded to steps of {safe.gap.step * 100:g}% to protect a small group.")
         return concealed, wording.sentence(concealed, addition=" ".join(notes))
 
+    def _change(self, verdict: Verdict, gap: Gap) -> tuple[Verdict, str]:
+        """It gives two groups' rates and no counts, so only those two need be large."""
+        breaches = self._breaches(verdict.evidence.real)
+        safe = replace(verdict.evidence, beyond=breaches, real=breaches, coverage=self.coverage(verdict))
+        if self._shown(gap, verdict):
+            return (shown := replace(verdict, evidence=safe)), wording.sentence(shown)
+        concealed = replace(verdict, evidence=replace(safe, gap=None, change=None, largest_difference=np.nan))
+        title = wording.measure_title(verdict.measure)
+        words = f"a gap in the {title} has changed for good. Its figures are hidden to protect a small group"
+        return concealed, wording.sentence(concealed, words)
+
     def withholds_gap(self, verdict: Verdict) -> bool:
         """Whether its gap is hidden, or shown only roughly."""
         gap = verdict.evidence.gap
@@ -166,7 +192,7 @@ class Disclosure:
 
     def coverage(self, verdict: Verdict) -> Coverage:
         """Exact counts of who was left out could be those of a hidden group."""
-        coverage, view = verdict.evidence.coverage, self._anywhere[verdict.attribute]
+        coverage, view = verdict.evidence.coverage, self._of(verdict)._anywhere[verdict.attribute]
         if not (view.hidden and coverage.total > 0):
             return coverage
         people = view.source.people.sum() if view.source.is_sampled else coverage.total
@@ -177,7 +203,10 @@ class Disclosure:
         return tuple(each for each in breaches if min(each.people, each.other_people) >= self.min_group_shown)
 
     def _shown(self, gap: Gap, verdict: Verdict) -> Gap | None:
-        view, anywhere = self.view_of(verdict), self._anywhere[verdict.attribute]
+        view, anywhere = self.view_of(verdict), self._of(verdict)._anywhere[verdict.attribute]
+        if verdict.evidence.change:
+            is_told = view.hidden.isdisjoint(side.group for side in gap.sides or ())
+            return gap if is_told and not has_small_side(gap, self.min_group_shown) else None
         if gap.sides is None:  # Mutual information is a function of every group's counts.
             return None if view.hidden else gap
         names = {side.group for side in gap.sides}

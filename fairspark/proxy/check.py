@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr
 
 from fairspark.checks.base import Check, On
 from fairspark.checks.evidence import Evidence
@@ -20,8 +20,6 @@ from fairspark.proxy.sampling import draw
 from fairspark.proxy.search import MAX_FEATURES, Search
 from fairspark.proxy.verdict import strongest_text
 
-_NO_USE = ("max_difference", "reference", "exclude", "require_groups", "max_missing")
-
 
 class ProxyCheck(Check):
     """The features together may tell no group of any attribute from the rest with an AUC above `max_auc`.
@@ -37,14 +35,14 @@ class ProxyCheck(Check):
     question: ClassVar[str] = "Do other columns reveal the group?"
     needs_label: ClassVar[bool] = False
     needs_rows: ClassVar[bool] = True
+    settings_of_no_use: ClassVar[tuple[str, ...]] = (
+        "max_difference",
+        "reference",
+        "exclude",
+        "require_groups",
+        "max_missing",
+    )
     _found: dict[str, Proxies] = PrivateAttr(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _has_only_its_own_settings(self) -> "ProxyCheck":
-        for name in _NO_USE:
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"`{name}` has no use in a proxy check")
-        return self
 
     @property
     def pools_segments(self) -> bool:

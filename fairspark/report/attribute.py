@@ -26,30 +26,52 @@ class Section:
         self.focus, self.has_charts = focus, has_charts
         verdicts, view = focus.all_verdicts, focus.view
         self.status = verdicts[0].status if verdicts else ""
-        self._by_measure: dict[tuple[int, str], list[Verdict]] = defaultdict(list)
+        self._by_measure: dict[tuple[int, str, object], list[Verdict]] = defaultdict(list)
         for verdict in verdicts:
-            self._by_measure[id(verdict.check), verdict.measure].append(verdict)
-        self.reasons = [reason(focus.disclosure, alike) for alike in self._by_measure.values()]
+            self._by_measure[id(verdict.check), verdict.measure, verdict.scope].append(verdict)
+        told = (
+            alike
+            for alike in self._by_measure.values()
+            if alike[0].status != "pass" or not alike[0].is_of_newest
+        )
+        self.reasons = [reason(focus.disclosure, alike) for alike in told]
         self.size = some(len(view.source.groups), "group")
 
     def segment_table(self) -> Table | None:
         """Every verdict of the worst segments at a glance."""
-        columns = [each for each in self._by_measure.values() if not each[0].check.pools_segments]
+        columns = [
+            each
+            for each in self._by_measure.values()
+            if not (each[0].check.pools_segments or each[0].is_of_newest or each[0].check.needs_history)
+        ]
         if not (self.focus.spec.segments and self.focus.view.source.groups and columns):
             return None
-        segments = list(dict.fromkeys(v.segment for v in self.focus.all_verdicts if not v.pools_segments))
+        judged = {verdict for column in columns for verdict in column if not verdict.pools_segments}
+        segments = list(dict.fromkeys(v.segment for v in self.focus.all_verdicts if v in judged))
         by_segment = [{verdict.segment: verdict for verdict in column} for column in columns]
         rows = [
-            Row(segment, [self._verdict_cell(column[segment]) for column in by_segment])
+            Row(segment, [self._verdict_cell(column.get(segment)) for column in by_segment])
             for segment in segments[:_MOST_SEGMENTS]
         ]
         notes = more(len(segments), len(rows), "segment", "verdicts()")
-        if rest := [column[segment] for column in by_segment for segment in segments[_MOST_SEGMENTS:]]:
+        if rest := [
+            column[segment]
+            for column in by_segment
+            for segment in segments[_MOST_SEGMENTS:]
+            if segment in column
+        ]:
             notes.append(f"Their verdicts: {status_counts(rest)}.")
         headings = [self.focus.title(column[0].measure) for column in columns]
+        if len({column[0].scope for column in columns}) > 1:
+            headings = [
+                f"{text}, {wording.periods_text(each[0])}"
+                for text, each in zip(headings, columns, strict=True)
+            ]
         return Table([" / ".join(self.focus.spec.segments), *headings], rows, "Segments, worst first", notes)
 
-    def _verdict_cell(self, verdict: Verdict) -> Cell:
+    def _verdict_cell(self, verdict: Verdict | None) -> Cell:
+        if verdict is None:  # The segment has no rows in those periods.
+            return Cell("")
         gap, text = self.focus.disclosure.verdict(verdict)[0].evidence.gap, ""
         if gap and gap.sides and verdict.check.max_difference is None:
             text = f"ratio {wording.apart_from(gap.ratio, verdict.check.tolerance.min_ratio, 2)}"
@@ -63,7 +85,11 @@ class Section:
     def rate_figures(self) -> Iterator[Figure]:
         focus, disclosure = self.focus, self.focus.disclosure
         notable = [v for v in focus.all_verdicts if v.measure in focus.checked and v.status != "pass"]
-        views = dict.fromkeys(disclosure.view_of(v) for v in notable if not v.pools_segments)
+        views = dict.fromkeys(
+            disclosure.view_of(v)
+            for v in notable
+            if not v.pools_segments and v.panels is disclosure.audit.panels
+        )
         segments = [view for view in views if view is not focus.view][:_MOST_SEGMENT_CHARTS]
         for view in segments:
             segment = Focus(disclosure, view, focus)

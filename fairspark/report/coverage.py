@@ -20,12 +20,17 @@ _LACKS = {
 
 def compared_table(disclosure: Disclosure) -> Table | None:
     """A row for each check, attribute and measure. All segments share that coverage."""
-    verdicts = {(id(each.check), each.attribute, each.measure): each for each in disclosure.audit.judged}
+    verdicts = {
+        (id(each.check), each.attribute, each.measure, each.scope): each
+        for each in disclosure.audit.judged
+        if each.status == "inconclusive" or not (each.is_of_newest or each.check.needs_history)
+    }
     rows = []
     for verdict in verdicts.values():
         check, coverage = verdict.check, disclosure.coverage(verdict)
         measure = wording.measure_title(verdict.measure)
         title = f"{check.display_name} by {verdict.attribute}: {measure}"
+        title += f" ({wording.periods_text(verdict)})" if verdict.scope else ""
         cause = wording.cause_text(coverage, disclosure.audit.spec.weight_kind)
         share = Cell(wording.covered_share(coverage, check.min_coverage), cause, flag=not coverage.is_enough)
         rows.append(Row(title, [share, Cell(f"{check.min_coverage * 100:g}%")]))

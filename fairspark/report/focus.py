@@ -67,7 +67,9 @@ class Focus:
         found: dict[str, Check] = {}
         for verdict in (*self.verdicts, *self.all_verdicts):
             is_of_decisions = verdict.measure in RATES and verdict.check.judged_on(self.spec) == "decision"
-            if (is_of_decisions or verdict.measured is AUC) and not verdict.pools_segments:
+            if (is_of_decisions or verdict.measured is AUC) and not (
+                verdict.pools_segments or verdict.check.needs_history
+            ):
                 found.setdefault(verdict.measure, verdict.check)
         return found
 

@@ -26,7 +26,7 @@ def impact_tables(disclosure: Disclosure, exclude_under: float | None) -> Iterat
     """Selection rates and scoring rates, as far as the spec allows: of the whole table, then by segment."""
     audit = disclosure.audit
     shown: dict[str, list[Verdict]] = {attribute: [] for attribute in audit.spec.attributes}
-    for verdict in (each for each in audit.judged if each.measure == "acceptance_rate"):
+    for verdict in (each for each in audit.own_verdicts if each.measure == "acceptance_rate"):
         shown[verdict.attribute].append(disclosure.verdict(verdict)[0])
     has = {"decision": audit.spec.has_decision, "score": audit.spec.score is not None}
     for on in (side for side in has if has[side]):

@@ -32,6 +32,7 @@ def to_json(audit: JudgedTally, makers: Mapping[str, Callable[[], pd.DataFrame]]
     document = {
         "status": audit.status,
         "success": audit.success,
+        "obstacles": audit.obstacles,
         "version": __version__,
         "rows": audit.tally.rows,
         "about": audit.about,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairspark.checks import wording
 from fairspark.checks.judged import JudgedTally
+from fairspark.checks.verdict import Verdict
 from fairspark.errors import listing, some
 from fairspark.model.settings import Settings
 from fairspark.privacy.disclosure import Disclosure
@@ -30,6 +31,11 @@ _RULES = {
     "explain is a warning, or inconclusive where there are too few rows to tell.",
     "observed": "A check fails whenever a measured gap is beyond its tolerance, whatever the sampling noise.",
     "certified": "A check passes only when the upper bound of every gap is within its tolerance.",
+    "newest period": "It fails on its own only when the bound of a gap is beyond the tolerance, and the gap "
+    "is far beyond it or unlike those of earlier periods. It is inconclusive when it lacks the rows or the "
+    "values that they have.",
+    "drift": "A change in a gap counts when it has lasted three periods or more, is above its tolerance, "
+    "and is far more than gaps vary from period to period.",
 }
 
 
@@ -72,7 +78,17 @@ def page(audit: JudgedTally, history: pd.DataFrame | None, **given: Any) -> str:
             "fingerprint": spec.fingerprint,
         },
         checks=[(check.display_name, _check_text(check)) for check in audit.checks],
-        rules={check.rule: _RULES[check.rule] for check in audit.checks},
+        rules={name: _RULES[name] for name in map(_rule_of, audit.judged)},
+    )
+
+
+def _rule_of(verdict: Verdict) -> str:
+    return (
+        "drift"
+        if verdict.check.needs_history
+        else "newest period"
+        if verdict.is_of_newest
+        else verdict.check.rule
     )
 
 
@@ -95,6 +111,8 @@ def _trend(trend: Trend) -> Figure | None:
     if not (chart := trend.chart()):
         return None
     caption = "The band is the present tolerance. ■ fail, ◆ inconclusive, ▲ warn, ● pass."
+    if trend.has_own_gaps:
+        caption += " The line is each period's window, and a hollow mark that period alone."
     if len(trend.verdicts) > MOST_SERIES:
         caption += f" Shown: the worst {MOST_SERIES} of the latest {len(trend.verdicts):,} verdicts."
     if trend.hides_points:

@@ -78,12 +78,18 @@ class Summary:
     @property
     def explanation(self) -> str:
         audit = self.audit
+        if audit.obstacles:
+            return " ".join(audit.obstacles)
         if not audit.tally.rows:
             return "The table has no rows, so nothing could be measured."
         if not audit.checks:
             return "No tolerance was set, so the groups are measured but not judged."
-        closing = dict.fromkeys(v.attribute for v in audit.judged if v.gate_status == audit.status)
-        where = listing(list(closing))
+        closing = [verdict for verdict in audit.judged if verdict.gate_status == audit.status]
+        where = listing(list(dict.fromkeys(verdict.attribute for verdict in closing)))
+        if audit.status == "fail" and all(verdict.check.needs_history for verdict in closing):
+            return f"A gap has changed for good, for {where}."
+        if audit.status == "pass" and any(verdict.is_of_newest for verdict in closing):
+            return "Over the window every gap is within its tolerance, and no newest gap is surely beyond it."
         return {
             "fail": f"Groups differ by more than a tolerance allows, for {where}.",
             "inconclusive": f"A check could not be decided for {where}, so nothing was shown either way.",
@@ -102,6 +108,19 @@ class Summary:
         allows = f"Allows {wording.tolerance_text(check)}."
         aside = "" if check.severity == "critical" else " Does not close the gate."
         return check.display_name, check.question, allows + aside
+
+
+def in_brief(disclosure: Disclosure) -> str:
+    """The gate's status and the sentences of its worst verdicts, as lines of plain text."""
+    summary = Summary(disclosure)
+    lines = [f"{summary.headline}: {summary.status}. {summary.explanation}"]
+    for each in summary.reasons:
+        lines.append(f"{each.heading}. {each.text}" + (f" ({each.aside})" if each.aside else ""))
+    if summary.more_reasons:
+        lines.append(f"{some(summary.more_reasons, 'more result')} did not pass.")
+    if missing := disclosure.audit.about.get("missing periods"):
+        lines.append(f"Missing periods: {missing}.")
+    return "\n\n".join(lines)
 
 
 def notebook_html(disclosure: Disclosure) -> str:

@@ -113,8 +113,12 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
         )
         covered = covered_share(verdict.evidence.coverage, check.min_coverage)
         names = [check.display_name, place(verdict), measure_title(verdict.measure)]
+        names += [str(verdict.scope.size)] if verdict.scope else []
         rows.append([plain(status, STYLES[verdict.gate_status]), *names, *figures, covered])
-    yield table_of(["status", "check", "attribute", "measure", "gap", "ratio", "coverage"], rows, left=4)
+    window = ["window"] if ordered and ordered[0].scope else []
+    yield table_of(
+        ["status", "check", "attribute", "measure", *window, "gap", "ratio", "coverage"], rows, left=4
+    )
     yield from more_line(len(ordered), _MOST_VERDICTS, "verdicts")
     yield Text()
     notable = [verdict for verdict in ordered if verdict.status != "pass"]
@@ -125,6 +129,10 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[RenderableType]:
 
 def _findings(audit: JudgedTally) -> list[Text]:
     return [plain(f"Note: {finding.message}\n") for finding in audit.found]
+
+
+def _obstacles(audit: JudgedTally) -> list[Text]:
+    return [plain(f"{text}\n", STYLES["inconclusive"]) for text in audit.obstacles]
 
 
 def gate_line(audit: JudgedTally) -> str:
@@ -147,6 +155,7 @@ def show(audit: JudgedTally, console: Console) -> None:
             for check in audit.checks
         ]
         parts += [Text(), *_verdicts(audit.judged)]
+    parts += _obstacles(audit)
     parts.append(plain(gate_line(audit), STYLES[audit.status] if audit.checks else ""))
     for part in parts:
         console.print(part)
@@ -172,5 +181,9 @@ def closed_gate_text(audit: JudgedTally) -> str:
 
 def _with_gate_line(audit: JudgedTally, verdicts: Sequence[Verdict]) -> str:
     return as_text(
-        plain(gate_line(audit)), Text(), *(_verdicts(verdicts) if verdicts else ()), *_findings(audit)
+        plain(gate_line(audit)),
+        Text(),
+        *_obstacles(audit),
+        *(_verdicts(verdicts) if verdicts else ()),
+        *_findings(audit),
     )

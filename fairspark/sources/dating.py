@@ -1,7 +1,7 @@
 """The period of each row of the Arrow engine, and the files that some periods need."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from typing import Any
@@ -12,8 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairspark.model.marks import PERIOD, SKIPPED, Skipped
-from fairspark.model.periods import MOMENT, ZONED_MOMENT, is_day, require_days, require_numbers
+from fairspark.model.periods import (
+    MOMENT,
+    WRITTEN_DATE,
+    ZONED_MOMENT,
+    is_day,
+    require_days,
+    require_numbers,
+    usual_form,
+)
 from fairspark.model.plan import Input
+from fairspark.model.spellings import ANOTHER_SPELLING, NO_DIGIT, TIME_OF_DAY
 from fairspark.sources.arrow_columns import as_category
 from fairspark.sources.columns import find_column, present_columns, wrong_type
 from fairspark.sources.listing import Listing
@@ -25,11 +34,32 @@ _SKIPPED = Wanted((SKIPPED,), is_numeric=False)
 
 @dataclass(frozen=True)
 class Dating:
-    """The rows of the `chosen` periods, or else of all. Rows with no period stay, marked as skipped."""
+    """The rows of the `chosen` periods, or else of all. Rows with no period stay, marked as skipped.
+
+    Text that is not written as the chosen periods are may still be one of them. Until the `spellings` of the
+    whole column are known, it all has the period `ANOTHER_SPELLING`. Then each keeps its own date.
+    """
 
     column: str
     time_zone: str
     chosen: Sequence[str] | None
+    spellings: Mapping[str, str | None] | None = None
+
+    @property
+    def usual_form(self) -> str | None:
+        return usual_form(self.chosen[0]) if self.chosen else None
+
+    @property
+    def wanted(self) -> list[str]:
+        """The texts whose rows are read."""
+        if self.spellings is None:
+            return [*(self.chosen or ()), ANOTHER_SPELLING]
+        chosen = set(self.chosen or ())
+        return sorted(chosen | {text for text, period in self.spellings.items() if period in chosen})
+
+    @property
+    def no_periods(self) -> list[str]:
+        return sorted(text for text, period in (self.spellings or {}).items() if period is None)
 
     @property
     def input(self) -> Input:
@@ -76,8 +106,8 @@ class Dating:
 
     def keeps(self, texts: Sequence[str | None]) -> list[bool]:
         """Whether the rows with each text are needed."""
-        wanted = {*(self.chosen or ()), None}
-        periods = _periods_of_text(pa.array(texts, pa.string()), self.time_zone).to_pylist()
+        wanted = {*self.wanted, None}
+        periods = _periods_of_text(pa.array(texts, pa.string()), self).to_pylist()
         return [self.chosen is None or period in wanted for period in periods]
 
     def prune(self, listing: Listing) -> Listing:
@@ -130,7 +160,7 @@ class _Dated:
         batch = [own.get(column, periods) for column in columns]
         if self.dating.chosen is None:
             return batch
-        is_kept = pc.is_in(names, pa.array([*self.dating.chosen, None], pa.string())).take(codes)
+        is_kept = pc.is_in(names, pa.array([*self.dating.wanted, None], pa.string())).take(codes)
         return [array.filter(is_kept) for array in batch] if is_kept.false_count else batch
 
     def _as_days(self, values: pa.Array) -> pa.Array:
@@ -152,10 +182,26 @@ class _Dated:
         return values
 
     def _periods(self, values: pa.Array) -> pa.Array:
-        return _periods_of_text(values.cast(pa.string()), self.dating.time_zone)
+        texts = values.cast(pa.string())
+        return _periods_of_text(texts, self.dating) if values.type in _TEXT_TYPES else texts
 
 
-def _periods_of_text(texts: pa.Array, time_zone: str) -> pa.Array:
+def _periods_of_text(texts: pa.Array, dating: Dating) -> pa.Array:
+    periods = _as_written(texts, dating.time_zone)
+    is_date = pc.match_substring_regex(periods, WRITTEN_DATE)
+    dates = pc.if_else(is_date, pc.replace_substring_regex(periods, TIME_OF_DAY, ""), periods)
+    if dating.usual_form is None:
+        return dates if dating.chosen is None else periods
+    is_none = pc.or_(
+        pc.is_in(dates, pa.array(dating.no_periods, pa.string())), pc.match_substring_regex(periods, NO_DIGIT)
+    )
+    others = pc.if_else(
+        is_none, pa.scalar(None, pa.string()), ANOTHER_SPELLING if dating.spellings is None else dates
+    )
+    return pc.if_else(pc.match_substring_regex(periods, dating.usual_form), periods, others)
+
+
+def _as_written(texts: pa.Array, time_zone: str) -> pa.Array:
     texts = pc.utf8_trim(texts, " ")
     periods = pc.if_else(
         pc.match_substring_regex(texts, MOMENT), pc.utf8_slice_codeunits(texts, 0, 10), texts

@@ -14,10 +14,12 @@ from fairspark.sources.frames import is_instance, open_frame
 from fairspark.sources.lakes.finding import LIBRARIES
 from fairspark.sources.lakes.snapshot import NeedsConnector
 from fairspark.sources.listing import local_path
+from fairspark.sources.managed import managed_table
 from fairspark.sources.relations import OpenRelation
 from fairspark.sources.s3 import is_s3
 from fairspark.sources.secrets import Secrets
 from fairspark.sources.source import Source
+from fairspark.sources.storage import LocalStorage
 from fairspark.sources.streams import streamed_rows
 
 
@@ -98,7 +100,7 @@ def _without_spark(
         library, f"reading {source.path} without Spark", ", or give its `format` to use Spark's connector"
     )
     try:
-        snapshot = _reader(lake.format).open_path(lake.path, source.version, dating)
+        snapshot = _reader(lake.format).open_path(lake.path, source.version, dating, inputs)
     except NeedsConnector:
         if engine == "spark":
             return None
@@ -116,6 +118,10 @@ def _open_object(data: Any, inputs: Sequence[Input]) -> Opened:
             snapshot = _reader(format).open_table(data, None)
             return Opened(snapshot.rows(inputs), [snapshot.version])
     if is_instance(data, "pyarrow", "Dataset"):
+        is_local = getattr(getattr(data, "filesystem", None), "type_name", "") == "local"
+        files = [os.path.abspath(file) for file in data.files] if is_local else []
+        if files and (table := managed_table(LocalStorage(), os.path.dirname(files[0]), files)):
+            raise table.refusal()
         return Opened(
             streamed_rows("the dataset", data.schema, [lambda names: data.to_batches(columns=names)])
         )

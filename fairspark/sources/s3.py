@@ -121,8 +121,9 @@ class S3Storage:
         system, key = located(root)
         top = system.get_file_info(key)
         start = "/".join([root, *takewhile(lambda name: not has_magic(name), pattern[:-1])])
-        found = {root: top.size} if top.is_file else objects_in(start)
-        self._listed += [] if top.is_file else [start]
+        is_file = top.is_file and top.size  # Some tools mark a folder with an empty object of its name.
+        found = {root: top.size} if is_file else objects_in(start)
+        self._listed += [] if is_file else [start]
         self._sizes |= found
         return found
 

@@ -1,6 +1,7 @@
 """The one description of a table, for Python, YAML and the command line."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -62,10 +63,23 @@ class Relation(Settings):
         None, description="A Delta table's version, or an Iceberg table's snapshot ID."
     )
 
+    @field_validator("options", mode="before")
+    @classmethod
+    def _keeps_a_password_as_written(cls, options: Any) -> Any:
+        if isinstance(options, Mapping) and not isinstance(options.get("password", ""), str):
+            raise ValueError("put the `password` in quotes, as YAML reads 0123 as the number 123")
+        return options
+
     @model_validator(mode="after")
     def _is_in_one_place(self) -> "Relation":
         if sum(map(bool, (self.table, self.query, self.path or self.format))) != 1:
             raise ValueError("give exactly one of `table`, `query` and `path` (with its `format`, if any)")
+        if self.path and re.match(
+            r"(postgres|mysql|mariadb|sqlite|duckdb|snowflake|bigquery|trino)[\w+]*://", self.path
+        ):
+            raise ValueError(
+                "give a database as `url` (--url), with its `table` or `query`, and not as a path"
+            )
         if self.url and (self.path or self.format):
             raise ValueError("`url` goes with a `table` or a `query`, and with no `path` or `format`")
         if self.query and self.options and not self.url:

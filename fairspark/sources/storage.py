@@ -28,7 +28,7 @@ class Storage(Protocol):
 
 def is_hidden(name: str) -> bool:
     is_marker = name.startswith("_") and "=" not in name
-    return is_marker or name.startswith((".", "~$")) or name.endswith((".crc", "._COPYING_"))
+    return is_marker or name.startswith((".", "~$")) or name.endswith((".crc", "._COPYING_", "_$folder$"))
 
 
 class LocalStorage:

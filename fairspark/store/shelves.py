@@ -1,6 +1,7 @@
 """Where the files of a store lie, without Spark. Paths are from the store's own folder."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,7 @@ from fairspark.errors import ConfigError
 from fairspark.sources import s3
 
 _ATTEMPTS = 3
+_CLOCK_TICK = 3 * 10**9  # In nanoseconds. Within one, a folder can change twice and show one time.
 
 
 class Shelf(Protocol):
@@ -18,8 +20,8 @@ class Shelf(Protocol):
 
     root: str
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """Of every file below a folder, hidden ones too."""
+    def files(self, folder: str) -> list[str]:
+        """Every file below a folder, hidden ones too."""
 
     def read(self, file: str) -> pa.Buffer | None: ...
 
@@ -39,22 +41,32 @@ class LocalShelf:
         self.root = str(Path(folder).expanduser().absolute())
         if os.path.exists(self.root) and not os.path.isdir(self.root):
             raise ConfigError(f"the store {folder} is a file. Give a folder.")
+        self._seen: dict[str, tuple[int, list[str]]] = {}
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        found: dict[str, int] = {}
-        try:
-            entries = list(os.scandir(f"{self.root}/{folder}"))
-        except FileNotFoundError:
-            return found
-        for entry in entries:
-            if entry.is_dir():
-                found |= self.sizes(f"{folder}/{entry.name}")
-                continue
-            with suppress(FileNotFoundError):  # A newer run has just cleared it.
-                found[f"{folder}/{entry.name}"] = entry.stat(follow_symlinks=False).st_size
-            if entry.is_symlink() and not os.path.exists(entry.path):
-                raise OSError(f"{entry.path} is a broken link")
+    def files(self, folder: str) -> list[str]:
+        found: list[str] = []
+        with suppress(FileNotFoundError), os.scandir(f"{self.root}/{folder}") as entries:
+            for entry in entries:
+                if entry.is_symlink() and not os.path.exists(entry.path):
+                    raise OSError(f"{entry.path} is a broken link")
+                found += (
+                    self._files_of(entry, f"{folder}/{entry.name}")
+                    if entry.is_dir()
+                    else [f"{folder}/{entry.name}"]
+                )
         return found
+
+    def _files_of(self, entry: os.DirEntry[str], folder: str) -> list[str]:
+        """A run's folder that has not changed is not listed again."""
+        with suppress(FileNotFoundError):  # A newer run has just cleared it.
+            changed = entry.stat().st_ctime_ns
+            if folder in self._seen and self._seen[folder][0] == changed:
+                return self._seen[folder][1]
+            is_settled, found = time.time_ns() - changed > _CLOCK_TICK, self.files(folder)
+            if is_settled:
+                self._seen[folder] = changed, found
+            return found
+        return []
 
     def read(self, file: str) -> pa.Buffer | None:
         with suppress(FileNotFoundError), pa.OSFile(f"{self.root}/{file}") as stream:
@@ -85,11 +97,11 @@ class S3Shelf:
     def __init__(self, address: str) -> None:
         self.root = address.rstrip("/")
 
-    def sizes(self, folder: str) -> dict[str, int]:
+    def files(self, folder: str) -> list[str]:
         found = s3.objects_in(f"{self.root}/{folder}")
         if not found:
             s3.require_bucket(self.root)
-        return {address[len(self.root) + 1 :]: size for address, size in found.items()}
+        return [address[len(self.root) + 1 :] for address in found]
 
     def read(self, file: str) -> pa.Buffer | None:
         try:

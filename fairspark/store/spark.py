@@ -1,10 +1,11 @@
-"""A store that Spark writes. It only grows: each run has folders or partitions of its own."""
+"""A store that Spark writes. Each run has folders or partitions of its own, which stay until it is pruned."""
 
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,20 +14,37 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from fairspark.errors import ConfigError
+from fairspark.errors import ConfigError, InputError
 from fairspark.model.periods import MAX_PERIODS
+from fairspark.sources.frames import is_instance
+from fairspark.sources.spark_storage import escaped
 from fairspark.spark.columns import quoted
 from fairspark.spark.session import collect, get_session, path_exists, readable_errors, to_frame
 from fairspark.spark.tables import provider_of
-from fairspark.store.layout import TABLES, Written, conformed, folder_of, key_of
+from fairspark.store.layout import (
+    OF_A_RUN,
+    PERIODS_AT_ONCE,
+    TABLES,
+    Record,
+    Written,
+    as_records,
+    conformed,
+    folder_of,
+    key_of,
+)
 
-_TALLIES_AT_ONCE = 31
+_ATTEMPTS = 3
 _PLAIN_FILES = ("parquet", "orc")
 
 log = logging.getLogger("fairspark")
 
 
 class _SparkBackend(ABC):
+    has_a_file_a_period = False
+
+    @abstractmethod
+    def _remove(self, table: str, name: str, run_ids: Sequence[str]) -> None: ...
+
     @abstractmethod
     def _add(self, table: str, name: str, run_id: str, rows: DataFrame) -> None: ...
 
@@ -40,12 +58,22 @@ class _SparkBackend(ABC):
                 rows = to_frame(get_session(), pa.concat_tables(by_period.values()))
                 self._add(table, name, run_id, rows.coalesce(1))  # One file appears whole or not at all.
 
-    def runs(self, name: str) -> pa.Table:
-        return self._collect("runs", name, None)
+    def records(self, table: str, name: str) -> list[Record]:
+        return as_records(self._collect(table, name, None))
+
+    def run_ids(self, name: str) -> set[str]:
+        with readable_errors("read the store"):
+            frames = filter(None, (self._rows(table, name, None) for table in OF_A_RUN[:-1]))
+            return {row[0] for frame in frames for row in frame.select("run_id").distinct().collect()}
+
+    def remove(self, name: str, run_ids: Sequence[str]) -> None:
+        with readable_errors("remove from the store"):
+            for table in reversed(OF_A_RUN):
+                self._remove(table, name, run_ids)
 
     def read(self, table: str, name: str, runs: Mapping[str, str]) -> Iterator[pa.Table]:
         pairs = list(runs.items())
-        step = _TALLIES_AT_ONCE if table == "tallies" else MAX_PERIODS
+        step = PERIODS_AT_ONCE if table == "tallies" else MAX_PERIODS
         for start in range(0, len(pairs), step):
             some = dict(pairs[start : start + step])
             rows = self._collect(table, name, some)
@@ -53,6 +81,13 @@ class _SparkBackend(ABC):
                 yield rows.filter(pc.equal(rows["period"], period))
 
     def _collect(self, table: str, name: str, runs: Mapping[str, str] | None) -> pa.Table:
+        """A file that is pruned between its listing and its reading fails a query, and not the next one."""
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(InputError):
+                return self._collect_once(table, name, runs)
+        return self._collect_once(table, name, runs)
+
+    def _collect_once(self, table: str, name: str, runs: Mapping[str, str] | None) -> pa.Table:
         schema = TABLES[table]
         with readable_errors("read the store"):
             frame = self._rows(table, name, sorted(set(runs.values())) if runs else None)
@@ -83,11 +118,21 @@ class UriBackend(_SparkBackend):
 
     def _rows(self, table: str, name: str, run_ids: list[str] | None) -> DataFrame | None:
         session = get_session()
-        paths = [f"{self._root}/{folder_of(table, name, run_id)}" for run_id in run_ids or [""]]
-        if run_ids is None and not path_exists(session, paths[0]):
+        folder = escaped(f"{self._root}/{folder_of(table, name)}")
+        path = f"{folder}/run={{{','.join(run_ids)}}}" if run_ids else folder  # Some of them may be gone.
+        if not path_exists(session, path):
             return None
         reader = session.read.schema(from_arrow_schema(TABLES[table])).option("recursiveFileLookup", "true")
-        return reader.parquet(*paths)
+        return reader.options(ignoreCorruptFiles="false", ignoreMissingFiles="false").parquet(path)
+
+    def _remove(self, table: str, name: str, run_ids: Sequence[str]) -> None:
+        session: Any = get_session()
+        for folder in (f"{self._root}/{folder_of(table, name, run_id)}" for run_id in run_ids):
+            if is_instance(session, "pyspark.sql.connect", "SparkSession"):  # It can only empty a folder.
+                to_frame(session, TABLES[table].empty_table()).write.mode("overwrite").parquet(folder)
+            else:
+                path = session._jvm.org.apache.hadoop.fs.Path(folder)
+                path.getFileSystem(session._jsparkSession.sessionState().newHadoopConf()).delete(path, True)
 
 
 class CatalogBackend(_SparkBackend):
@@ -104,17 +149,19 @@ class CatalogBackend(_SparkBackend):
 
     def write(self, name: str, run_id: str, tables: Written) -> None:
         with readable_errors("create the store's tables"):
-            are_new = self._create_tables()
-            if self._add_columns():
+            are_new = self._create_tables(OF_A_RUN if "runs" in tables else list(tables))
+            if "runs" in tables and self._add_columns():
                 self._create_views("CREATE OR REPLACE VIEW", may_warn=True)
-            elif not get_session().catalog.tableExists(self._name("runs")):  # The last to be made.
+            elif "runs" in tables and not get_session().catalog.tableExists(
+                self._name("runs")
+            ):  # The last to be made.
                 self._create_views("CREATE VIEW IF NOT EXISTS", may_warn=are_new)
         super().write(name, run_id, tables)
 
-    def _create_tables(self) -> bool:
+    def _create_tables(self, tables: Sequence[str]) -> bool:
         """In the session's default format. Returns whether any was lacking."""
         session, clauses = get_session(), ""
-        lacking = [table for table in TABLES if not session.catalog.tableExists(self._name(f"{table}_log"))]
+        lacking = [table for table in tables if not session.catalog.tableExists(self._name(f"{table}_log"))]
         with suppress(PySparkException):  # A serverless platform does not tell, and applies it anyway.
             clauses = f"USING {session.conf.get('spark.sql.sources.default')}" if lacking else ""
         # A dynamic overwrite stages each job apart. Plain appends share a folder, and spoil each other.
@@ -130,10 +177,10 @@ class CatalogBackend(_SparkBackend):
     def _add_columns(self) -> bool:
         """Bring tables of an earlier format up to this one. Their rows stay, with null in the new columns."""
         session, is_changed = get_session(), False
-        for table, schema in TABLES.items():
+        for table in OF_A_RUN:
             own = self._name(f"{table}_log")
             present = session.table(own).columns
-            if lacking := [field for field in schema if field.name not in present]:
+            if lacking := [field for field in TABLES[table] if field.name not in present]:
                 session.sql(f"ALTER TABLE {own} ADD COLUMNS ({_declared(pa.schema(lacking))})")
                 is_changed = True
         return is_changed
@@ -143,12 +190,13 @@ class CatalogBackend(_SparkBackend):
         newest = (
             f"SELECT name, period, max(run_id) AS run_id FROM {self._name('runs_log')} GROUP BY name, period"
         )
-        for table, schema in TABLES.items():
+        for table in OF_A_RUN:
+            kept = " WHERE deleted IS NULL" if table == "runs" else ""
             try:
                 session.sql(
                     f"{verb} {self._name(table)} AS "
-                    f"SELECT {', '.join(map(quoted, schema.names))} FROM {self._name(f'{table}_log')} "
-                    f"JOIN ({newest}) USING (name, period, run_id)"
+                    f"SELECT {', '.join(map(quoted, TABLES[table].names))} FROM {self._name(f'{table}_log')} "
+                    f"JOIN ({newest}) USING (name, period, run_id){kept}"
                 )
             except PySparkException:  # Some catalogs keep no views, and the store itself needs none.
                 log.log(
@@ -156,6 +204,17 @@ class CatalogBackend(_SparkBackend):
                     "The catalog refused the view %s.",
                     self._name(table),
                 )
+
+    def _remove(self, table: str, name: str, run_ids: Sequence[str]) -> None:
+        session, own = get_session(), self._name(f"{table}_log")
+        if self._format_of(table) in ("delta", "iceberg"):
+            runs = ", ".join(map(repr, run_ids))
+            session.sql(f"DELETE FROM {own} WHERE gate = '{key_of(name)}' AND run IN ({runs})")
+        else:
+            partitions = ", ".join(
+                f"PARTITION (run = {run_id!r}, gate = '{key_of(name)}')" for run_id in run_ids
+            )
+            session.sql(f"ALTER TABLE {own} DROP IF EXISTS {partitions}")
 
     def _format_of(self, table: str) -> str | None:
         if table not in self._formats:

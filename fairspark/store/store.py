@@ -1,44 +1,38 @@
 """Tallies and verdicts kept period by period, so that any span can be judged without reading a row."""
 
-import json
+import logging
 import os
+import random
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
-from functools import lru_cache
-from typing import Any, NamedTuple
-from uuid import uuid4
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairspark.errors import ConfigError, InputError, MergeError, listing
-from fairspark.model.identity import differences
+from fairspark.errors import ConfigError, InputError, MergeError
+from fairspark.model import periods as calendar
 from fairspark.model.periods import Period, as_period, in_words, is_within
-from fairspark.model.spec import ANSWER_ROLES, Spec
+from fairspark.model.spec import Spec
+from fairspark.model.spellings import as_usual
 from fairspark.model.tally import SCHEMA, Tally
-from fairspark.model.values import fold_answer
 from fairspark.results import Audit
 from fairspark.sources.listing import is_uri
 from fairspark.sources.s3 import is_s3
+from fairspark.store import runs as rules
+from fairspark.store.entries import Entry, keyed, record
 from fairspark.store.folders import FolderBackend
-from fairspark.store.layout import FORMAT_VERSION, TABLES, VERDICT_FIELDS, Backend
+from fairspark.store.layout import OF_A_RUN, TABLES, VERDICT_FIELDS, Backend
+from fairspark.store.pruning import prune
+from fairspark.store.runs import Run, Runs
 from fairspark.store.shelves import LocalShelf, S3Shelf
-from fairspark.version import __version__
-
-Run = dict[str, Any]
 
 _MERGED_CELLS = 1_000_000
-_STAMP = "%Y%m%dT%H%M%S%fZ"
+_ATTEMPTS = 5
+_SHOWN = ("period", "rows", "status", "window", "saved_at", "run_id", "fingerprint", "versions")
 
-
-class Entry(NamedTuple):
-    """A period to save, with any audit of it, and the versions of the tables that were read."""
-
-    period: str
-    tally: Tally
-    audit: Audit | None
-    versions: Mapping[str, str]
+log = logging.getLogger("fairspark")
 
 
 class Store:
@@ -55,111 +49,214 @@ class Store:
         if not isinstance(tally, Tally | Audit):
             raise ConfigError(f"a store keeps a Tally or an Audit, not a {type(tally).__name__}.")
         counts, audit = (tally.tally, tally) if isinstance(tally, Audit) else (tally, None)
-        self.save_all(
-            name, [Entry(as_period(period), counts, audit, _versions_in(audit.about if audit else {}))]
-        )
+        versions = {
+            key: text for key, text in (audit.about if audit else {}).items() if key.startswith("version")
+        }
+        self.save_all(name, [Entry(as_period(period), counts, audit, versions)])
 
     def save_all(self, name: str, entries: Sequence[Entry]) -> None:
         """Keep several periods at once."""
-        runs = self._current(name)
-        known = _spec_of(name, runs) or entries[0].tally.spec
-        for entry in entries:
-            _refuse_change(name, known, entry.tally.spec)
-        _refuse_other_negatives(name, runs, [(entry.period, entry.tally) for entry in entries])
-        now = datetime.now(timezone.utc)
-        run_id = _run_id(now, [run["run_id"] for run in runs.values()])
-        tables: dict[str, dict[str, pa.Table]] = {table: {} for table in TABLES}
-        for period, tally, audit, versions in entries:
-            keys = {"format_version": FORMAT_VERSION, "name": name, "period": period, "run_id": run_id}
-            keys["fingerprint"] = tally.spec.fingerprint
-            cells = tally.to_arrow()
-            run = {"saved_at": now, "rows": tally.rows, "cells": len(cells), "version": __version__}
-            run |= {"spec": tally.spec.model_dump_json(), "negatives": json.dumps(tally.negatives)}
-            run |= {"versions": json.dumps(versions) if versions else None, **_judgement(audit)}
-            rows = {"tallies": cells, "verdicts": _verdicts(audit), "runs": pa.Table.from_pylist([run])}
-            for table, own in rows.items():
-                for key, value in keys.items():
-                    own = own.append_column(key, pa.repeat(value, len(own)))
-                tables[table][period] = own.select(TABLES[table].names).cast(TABLES[table])
-        self._backend.write(name, run_id, tables)
+        for attempt in range(_ATTEMPTS):
+            newest = self._newest(name)
+            self._write(name, newest, entries)
+            if _stored(newest):
+                return None
+            # Two first writers cannot refuse each other beforehand. Whoever then sees the other withdraws.
+            with suppress(MergeError):
+                runs = self.current(name)
+                rules.spec_of(name, runs)
+                return rules.refuse_other_dating(name, runs, None)
+            self._forget(name, [entry.period for entry in entries])
+            time.sleep(random.uniform(0, 0.2 * 3**attempt))
+        raise MergeError(f"another job is saving {name!r} under another spec. Nothing was saved.")
 
     def load(self, name: str, start: Period | None = None, end: Period | None = None) -> Tally:
-        """The sum of the periods from `start` to `end`, with both. It is an error if there is none."""
-        return added_up(tally for _, tally in self._tallies(name, self._required(name, start, end)))
+        """The sum of the periods from `start` to `end`, with both. It is an error if there is none.
 
-    def tallies(self, name: str, periods: Sequence[str]) -> Iterator[tuple[str, Tally]]:
-        """Those of the periods that are stored, one at a time."""
-        runs = self._current(name) if periods else {}
+        Any that are missing are logged as a warning.
+        """
+        runs = self._required(name, start, end)
+        first, *_, last = [*runs, *list(runs)[-1:]]
+        bounds = [as_usual(as_period(each)) for each in (start, end) if each is not None]
+        edges = calendar.in_order(
+            [first, last, *(each for each in bounds if calendar.are_alike(each, first))]
+        )
+        if missing := [each for each in calendar.gaps_in([edges[0], edges[-1]]) + edges if each not in runs]:
+            log.warning("%r has no stored tally for %s.", name, in_words(calendar.in_order(set(missing))))
+        return added_up(tally for _, tally in self._tallies(name, runs))
+
+    def tallies(
+        self, name: str, periods: Sequence[str], runs: Runs | None = None
+    ) -> Iterator[tuple[str, Tally]]:
+        """Those of the periods that are stored, one at a time. `runs` spares a new look at `current`."""
+        runs = self.current(name) if runs is None or not runs.keys() >= set(periods) else runs
         return self._tallies(name, {period: runs[period] for period in periods if period in runs})
 
     def history(self, name: str, start: Period | None = None, end: Period | None = None) -> pd.DataFrame:
         """The saved verdicts: `period`, the columns of `Audit.verdicts()`, and `fewest_people`."""
-        runs = self._current(name)
-        judged = {period: runs[period]["run_id"] for period in _within(runs, start, end)}
-        found = pa.concat_tables(
-            [TABLES["verdicts"].empty_table(), *self._backend.read("verdicts", name, judged)]
+        found = self._verdicts(name, _within(self.current(name), start, end))
+        table = pa.concat_tables([TABLES["verdicts"].empty_table(), *found.values()]).select(
+            ["period", *VERDICT_FIELDS]
         )
-        frame = found.select(["period", *VERDICT_FIELDS]).to_pandas()
         # As in `Audit.verdicts()`, whatever the version of pandas: text is `object`, and null is None.
-        texts = [column for column in frame if found[column].type == pa.string()]
-        return frame.assign(**{text: pd.Series(found[text].to_pylist(), dtype=object) for text in texts})
+        texts = [each.name for each in table.schema if each.type == pa.string()]
+        return table.to_pandas().assign(
+            **{text: pd.Series(table[text].to_pylist(), dtype=object) for text in texts}
+        )
 
     def periods(self, name: str) -> pd.DataFrame:
-        """Each stored period with its rows, its gate's status (null if not judged) and when it was saved."""
-        columns = ["period", "rows", "status", "window", "saved_at", "run_id", "fingerprint", "versions"]
-        return pd.DataFrame(list(self._current(name).values()), columns=columns)
+        """Each stored period with its rows, its gate's status (null if not judged) and when it was saved.
 
-    def validate(self, name: str, spec: Spec) -> None:
-        """Refuse a spec other than that which the name is stored under."""
-        _refuse_change(name, _spec_of(name, self._current(name)) or spec, spec)
+        `first_status`, `first_message` and `first_judged_at` keep what its first run said.
+        """
+        columns = [*_SHOWN, "first_status", "first_message", "first_judged_at"]
+        return pd.DataFrame(list(self.current(name).values()), columns=columns)
+
+    def delete(
+        self,
+        name: str,
+        period: Period | None = None,
+        *,
+        start: Period | None = None,
+        end: Period | None = None,
+    ) -> list[str]:
+        """Forget one period, or those from `start` to `end`, with their verdicts. Returns them."""
+        if (period is None) == (start is None and end is None):
+            raise ConfigError("give either a period to forget, or a start or an end.")
+        runs = self.current(name)
+        if period is not None and as_period(period) not in runs:
+            raise InputError(
+                f"{name!r} has no stored period {as_period(period)!r}. It has {in_words(list(runs))}."
+            )
+        found = list(self._required(name, start, end)) if period is None else [as_period(period)]
+        self._forget(name, found)
+        return found
+
+    def prune(self, name: str, *, older_than: timedelta = timedelta(hours=1)) -> int:
+        """Remove the runs that were replaced or deleted longer ago than `older_than`. Returns how many."""
+        self.current(name)
+        return prune(self._backend, name, older_than)
+
+    def validate(self, name: str, spec: Spec, dating: Mapping[str, str | None] | None = None) -> None:
+        """Refuse a spec, or a period column or zone, other than that which the name is stored under."""
+        runs = self.current(name)
+        rules.refuse_other_spec(name, rules.spec_of(name, runs) or spec, spec)
+        rules.refuse_other_dating(name, runs, dating)
 
     def require(self, name: str, start: Period | None = None, end: Period | None = None) -> list[str]:
         """The stored periods from `start` to `end`. It is an error if there is none."""
         return list(self._required(name, start, end))
 
-    def _required(self, name: str, start: Period | None, end: Period | None) -> dict[str, Run]:
-        runs = self._current(name)
+    def current(self, name: str) -> Runs:
+        """The run that holds for each stored period, in the order of periods."""
+        return _stored(self._newest(name))
+
+    def last_alerts(self, name: str) -> dict[str, str]:
+        """What each destination was last told."""
+        return {
+            key: row["state"]
+            for key, row in rules.holding(name, self._backend.records("alerts", name)).items()
+        }
+
+    def note_alerts(self, name: str, states: Mapping[str, str]) -> None:
+        now = datetime.now(timezone.utc)
+        run_id = rules.new_run_id(now, self._backend.records("alerts", name))
+        fields = {"name": name, "run_id": run_id, "sent_at": now}
+        rows = {
+            key: keyed(record("alerts", fields | {"state": states[key]}), "alerts", period=key)
+            for key in states
+        }
+        self._backend.write(name, run_id, {"alerts": rows})
+
+    def _newest(self, name: str) -> Runs:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise ConfigError(f"a name in the store is a line of text, not {name!r}.")
+        return rules.holding(name, self._backend.records("runs", name))
+
+    def _required(self, name: str, start: Period | None, end: Period | None) -> Runs:
+        runs = self.current(name)
         if wanted := _within(runs, start, end):
-            return {period: runs[period] for period in wanted}
+            return wanted
         if runs:
             raise InputError(f"{name!r} has no stored period in that range. It has {in_words(list(runs))}.")
         raise InputError(f"nothing is stored under the name {name!r}. Check it, and the store's location.")
 
-    def _current(self, name: str) -> dict[str, Run]:
-        """The run that holds for each period, in the order of periods."""
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise ConfigError(f"a name in the store is a line of text, not {name!r}.")
-        runs = self._backend.runs(name).to_pylist()
-        if (newest := max((run["format_version"] or 0 for run in runs), default=0)) > FORMAT_VERSION:
-            raise InputError(
-                f"{name!r} is stored in format {newest}, and fairspark {__version__} reads "
-                f"up to format {FORMAT_VERSION}. Upgrade fairspark."
-            )
-        return {run["period"]: run for run in sorted(runs, key=lambda run: (run["period"], run["run_id"]))}
+    def _write(self, name: str, newest: Runs, entries: Sequence[Entry]) -> None:
+        runs, now = _stored(newest), datetime.now(timezone.utc)
+        known = rules.spec_of(name, runs) or entries[0].tally.spec
+        for spec in {id(entry.tally.spec): entry.tally.spec for entry in entries}.values():
+            rules.refuse_other_spec(name, known, spec)
+        rules.refuse_other_dating(name, runs, entries[0].dating)
+        rules.refuse_other_negatives(name, runs, [(entry.period, entry.tally) for entry in entries])
+        recounted = {
+            each.period: runs[each.period] for each in entries if each.is_recounted and each.period in runs
+        }
+        kept, run_id = self._verdicts(name, recounted), rules.new_run_id(now, newest.values())
+        tables: dict[str, dict[str, pa.Table]] = {table: {} for table in OF_A_RUN}
+        for entry in entries:
+            keys = {
+                "name": name,
+                "period": entry.period,
+                "run_id": run_id,
+                "fingerprint": entry.tally.spec.fingerprint,
+            }
+            for table, rows in entry.tables(now, runs.get(entry.period), kept.get(entry.period)).items():
+                tables[table][entry.period] = keyed(rows, table, **keys)
+        self._backend.write(name, run_id, tables)
 
-    def _tallies(self, name: str, runs: dict[str, Run]) -> Iterator[tuple[str, Tally]]:
-        spec = _spec_of(name, runs)
-        tables = self._backend.read("tallies", name, {period: run["run_id"] for period, run in runs.items()})
-        for (period, run), cells in zip(runs.items(), tables, strict=True):
-            if spec and len(cells) == run["cells"]:
-                yield period, Tally.from_arrow(cells.select(SCHEMA.names), _spec_in(run)).under(spec)
+    def _forget(self, name: str, periods: Sequence[str]) -> None:
+        """By a run that says so, as some stores cannot change or remove a row."""
+        now = datetime.now(timezone.utc)
+        run_id = rules.new_run_id(now, self._newest(name).values())
+        deletion = record("runs", {"name": name, "run_id": run_id, "saved_at": now, "deleted": True})
+        self._backend.write(
+            name, run_id, {"runs": {each: keyed(deletion, "runs", period=each) for each in periods}}
+        )
+
+    def _tallies(self, name: str, runs: Runs) -> Iterator[tuple[str, Tally]]:
+        spec = rules.spec_of(name, runs)
+        for period, run, cells in self._read("tallies", name, runs):
+            yield (
+                period,
+                Tally.from_arrow(cells.select(SCHEMA.names), rules.spec_in(run)).under(
+                    spec or rules.spec_in(run)
+                ),
+            )
+
+    def _verdicts(self, name: str, runs: Runs) -> dict[str, pa.Table]:
+        judged = {period: run for period, run in runs.items() if run["status"]}
+        return {period: rows for period, _, rows in self._read("verdicts", name, judged)}
+
+    def _read(self, table: str, name: str, runs: Runs) -> Iterator[tuple[str, Run, pa.Table]]:
+        """A run that is replaced and cleared while it is being read gives way to its successor."""
+        found = self._backend.read(table, name, {period: run["run_id"] for period, run in runs.items()})
+        for (period, run), rows in zip(runs.items(), found, strict=True):
+            if len(rows) == run["cells"] if table == "tallies" else len(rows) or not run["status"]:
+                yield period, run, rows
                 continue
-            newer = self._current(name).get(period, run)
-            if newer["run_id"] == run["run_id"]:
-                raise InputError(
-                    f"the store has {len(cells):,} of the {run['cells']:,} cells of {name!r} in period "
-                    f"{period!r}. Were files removed or copied? Run that period again."
+            newer = self.current(name).get(period)
+            if newer is None or newer["run_id"] == run["run_id"]:
+                lacks = (
+                    f"{len(rows):,} of the {run['cells']:,} cells"
+                    if table == "tallies"
+                    else "none of the verdicts"
                 )
-            yield from self._tallies(name, {period: newer})  # It was replaced while it was being read.
+                raise InputError(
+                    f"the store has {lacks} of {name!r} in period {period!r}. "
+                    "Were files removed or copied? Run that period again."
+                )
+            yield from self._read(table, name, {period: newer})
 
 
 def added_up(tallies: Iterable[Tally]) -> Tally:
     """The sum of one or more tallies, holding few of them at a time."""
     held: list[Tally] = []
+    waiting = 0
     for tally in tallies:
+        waiting += len(tally.cells["rows"]) if held else 0
         held.append(tally)
-        if sum(len(each.cells["rows"]) for each in held[1:]) > _MERGED_CELLS:
-            held = [Tally.merge(held)]
+        if waiting > _MERGED_CELLS:
+            held, waiting = [Tally.merge(held)], 0
     return Tally.merge(held)
 
 
@@ -176,80 +273,11 @@ def _backend_for(location: str) -> Backend:
     return FolderBackend(LocalShelf(location))
 
 
-def _run_id(now: datetime, earlier: list[str]) -> str:
-    """Greater than every earlier one, even if this machine's clock is behind."""
-    stamps = [datetime.strptime(run_id.partition("-")[0], _STAMP) for run_id in sorted(earlier)[-1:]]
-    moment = max([now.replace(tzinfo=None), *(stamp + timedelta(microseconds=1) for stamp in stamps)])
-    return f"{moment.strftime(_STAMP)}-{uuid4().hex[:12]}"
+def _stored(newest: Runs) -> Runs:
+    return {period: run for period, run in newest.items() if not run["deleted"]}
 
 
-def _within(periods: Iterable[str], start: Period | None, end: Period | None) -> list[str]:
+def _within(runs: Runs, start: Period | None, end: Period | None) -> Runs:
     first, last = (None if bound is None else as_period(bound) for bound in (start, end))
-    return [period for period in periods if is_within(period, first, last)]
-
-
-def _spec_of(name: str, runs: dict[str, Run]) -> Spec | None:
-    """That of the latest save. Earlier ones may differ from it in what changes no count."""
-    try:
-        specs = [_spec_in(run) for run in sorted(runs.values(), key=lambda run: run["run_id"])]
-    except ConfigError as error:
-        raise InputError(
-            f"{name!r} is stored with a spec of a later release. Upgrade fairspark. {error}"
-        ) from None
-    for other in {id(spec): spec for spec in specs}.values():
-        _refuse_change(name, other, specs[-1])
-    return specs[-1] if specs else None
-
-
-def _spec_in(run: Run) -> Spec:
-    return _parsed_spec(run["spec"])
-
-
-@lru_cache(maxsize=64)
-def _parsed_spec(text: str) -> Spec:
-    return Spec(**json.loads(text))
-
-
-def _refuse_change(name: str, stored: Spec, new: Spec) -> None:
-    if found := differences(stored, new):
-        raise MergeError(
-            f"{name!r} is stored under another spec, so the counts would not add: {'; '.join(found)}. "
-            "Use a new name and backfill it. A change of checks needs neither."
-        )
-
-
-def _refuse_other_negatives(name: str, runs: dict[str, Run], new: Sequence[tuple[str, Tally]]) -> None:
-    """Periods that do not add must not be stored together, whether or not one window holds them."""
-    negatives = {period: json.loads(run["negatives"] or "{}") for period, run in runs.items()}
-    negatives |= {period: tally.negatives for period, tally in new}
-    for role in ANSWER_ROLES:
-        taken = {
-            fold_answer(own[role]): (own[role], period) for period, own in negatives.items() if role in own
-        }
-        if len(taken) > 1:
-            found = listing([f"{value!r} in period {period}" for value, period in taken.values()])
-            raise MergeError(
-                f"the periods of {name!r} would take different values for the negative {role}: {found}. "
-                f"List those that count as 0 in `negative_{role}`, "
-                "and those that mean unknown in `missing_values`."
-            )
-
-
-def _versions_in(about: Mapping[str, str]) -> dict[str, str]:
-    return {name: text for name, text in about.items() if name.startswith("version")}
-
-
-def _judgement(audit: Audit | None) -> Run:
-    if audit is None or not audit.checks:
-        return dict.fromkeys(["status", "window", "checks"])
-    checks = json.dumps([check.model_dump(mode="json") for check in audit.checks])
-    return {"status": audit.status, "window": audit.about.get("window"), "checks": checks}
-
-
-def _verdicts(audit: Audit | None) -> pa.Table:
-    schema = pa.schema(VERDICT_FIELDS)
-    if audit is None:
-        return schema.empty_table()
-    fewest = [verdict.fewest_people for verdict in audit.judged]
-    frame = audit.verdicts().assign(fewest_people=np.array(fewest, float))
-    return pa.table([pa.array(frame[f.name], f.type, from_pandas=True) for f in schema], schema=schema)
+    first, last = (bound if bound is None or bound in runs else as_usual(bound) for bound in (first, last))
+    return {period: run for period, run in runs.items() if is_within(period, first, last)}

@@ -168,7 +168,9 @@ def test_the_sample_for_proxies(source):
 
 def test_three_names_are_quoted_in_the_warehouses_way(source, monkeypatch):
     written = []
-    monkeypatch.setattr(Warehouse, "describe", lambda warehouse, query: written.append(warehouse.sql(query)) or [])
+    monkeypatch.setattr(
+        Warehouse, "describe", lambda warehouse, query: written.append(warehouse.sql(query)) or []
+    )
     with pytest.raises(fs.InputError, match="not found"):
         fs.scan(source.replace(table='my-catalog.lending."Card decisions"'), groups="g", decision="d")
     table = sqlglot.parse_one(written[0], source.url.partition(":")[0]).find(sqlglot.exp.Table)

@@ -96,6 +96,8 @@ class Selection:
         dialect, (x, kind) = self._dialect, self._rows.find(of)
         if kind is Kind.NESTED:
             raise wrong_type(of, kind.value)
+        if kind is Kind.BINARY:
+            return Field(self._alias(x), Kind.TEXT)
         if kind in (Kind.TEXT, Kind.DATE):
             text = dialect.text(x) if kind is Kind.TEXT else dialect.day_text(x)
             return Field(self._alias(dialect.exact(text)), Kind.TEXT)

@@ -38,7 +38,9 @@ class SqlGroupedRows:
         fields = self._keys | self._features
         named = select(self._relation, {name: field.sql for name, field in fields.items()}).subquery()
         dialect = self._rows.database.dialect
-        keys = (dialect.partition_key(name) if each.kind in FLOATS else name for name, each in self._keys.items())
+        keys = (
+            dialect.partition_key(name) if each.kind in FLOATS else name for name, each in self._keys.items()
+        )
         alike = f"PARTITION BY {', '.join(keys)}"
         numbered = select(
             named,

@@ -1,6 +1,6 @@
 """Delta tables, through `deltalake`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,6 +9,7 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError, DeltaProtocolError
 
 from fairspark.errors import InputError
+from fairspark.model.plan import Input
 from fairspark.model.values import as_text
 from fairspark.sources.dating import Dating
 from fairspark.sources.lakes.snapshot import NeedsConnector, Snapshot, library_errors, readable_path
@@ -25,7 +26,7 @@ _KNOWN_FEATURES = {
 _S3_NAMES = ("ENDPOINT_URL", "REGION", "ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN")
 
 
-def open_path(path: str, version: int | None, dating: Dating | None) -> Snapshot:
+def open_path(path: str, version: int | None, dating: Dating | None, inputs: Sequence[Input]) -> Snapshot:
     options = S3Settings.now().named(*(f"AWS_{name}" for name in _S3_NAMES)) if is_s3(path) else {}
     if options.get("AWS_ENDPOINT_URL", "").startswith("http:"):
         options["AWS_ALLOW_HTTP"] = "true"
@@ -118,6 +119,6 @@ def _predicate(dating: Dating, schema: pa.Schema, partitions: list[dict[str, Any
     values = list({each[name] for each in partitions if isinstance(each.get(name), str)})
     if not values:
         return None
-    kept = [value for value, keeps in zip(values, dating.keeps(values), strict=True) if keeps]
+    kept = ["", *(value for value, keeps in zip(values, dating.keeps(values), strict=True) if keeps)]
     texts = ", ".join("'" + value.replace("'", "''") + "'" for value in kept)
-    return f"{column} IN ({texts}) OR {column} IS NULL" if kept else f"{column} IS NULL"
+    return f"{column} IN ({texts}) OR {column} IS NULL"

@@ -1,6 +1,6 @@
 """Iceberg tables, through `pyiceberg`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,10 +8,13 @@ import pyarrow as pa
 from pyiceberg import expressions
 from pyiceberg.io.pyarrow import ArrowScan, schema_to_pyarrow
 from pyiceberg.manifest import FileFormat
+from pyiceberg.schema import Schema
 from pyiceberg.table import FileScanTask, StaticTable, Table
 from pyiceberg.transforms import IdentityTransform
 
 from fairspark.errors import InputError, listing
+from fairspark.model.plan import Input
+from fairspark.sources.columns import present_columns
 from fairspark.sources.dating import Dating
 from fairspark.sources.lakes.iceberg_metadata import current_metadata
 from fairspark.sources.lakes.snapshot import NeedsConnector, Snapshot, library_errors, readable_path
@@ -22,25 +25,47 @@ from fairspark.sources.s3 import S3Settings, is_s3
 _S3_NAMES = ("endpoint", "region", "access-key-id", "secret-access-key", "session-token")
 
 
-def open_path(path: str, version: int | None, dating: Dating | None) -> Snapshot:
+def open_path(path: str, version: int | None, dating: Dating | None, inputs: Sequence[Input]) -> Snapshot:
     properties = S3Settings.now().named(*(f"s3.{name}" for name in _S3_NAMES))
     properties["py-io-impl"] = "pyiceberg.io.pyarrow.PyArrowFileIO"
     with library_errors(f"the Iceberg table {path}"):
         table = StaticTable.from_metadata(current_metadata(path), properties)
-    return open_table(table, dating, is_s3(path), version)
+        if version is None:
+            return open_table(table, dating, is_s3(path))
+        return open_table(table, dating, is_s3(path), version, _schema_at(table, version, inputs))
+
+
+def _schema_at(table: Table, version: int, inputs: Sequence[Input]) -> Schema:
+    """Columns can be renamed with no new snapshot, so one has had the names of its own write and the next."""
+    title, snapshots = f"the Iceberg table {table.location()}", table.metadata.snapshots
+    if (snapshot := table.snapshot_by_id(version)) is None:
+        known = [str(each.snapshot_id) for each in reversed(snapshots)]
+        raise InputError(f"{title} has no snapshot {version}. Newest first, it has {listing(known)}.")
+    following = next((each.schema_id for each in snapshots if each.parent_snapshot_id == version), None)
+    schemas = [table.schemas().get(each, table.schema()) for each in (snapshot.schema_id, following)]  # type: ignore[arg-type]
+    first, last = (
+        {
+            each: schema.find_field(".".join(path)).field_id
+            for each, path in present_columns(inputs, leaves(schema_to_pyarrow(schema))).items()
+        }
+        for schema in schemas
+    )
+    if moved := [each.name for each in first if first[each] != last.get(each, first[each])]:
+        raise InputError(f"{moved[0]!r} has named two different columns of {title} at snapshot {version}.")
+    return schemas[len(last) > len(first)]
 
 
 def open_table(
-    table: Table, dating: Dating | None, is_on_s3: bool = False, version: int | None = None
+    table: Table,
+    dating: Dating | None,
+    is_on_s3: bool = False,
+    version: int | None = None,
+    names: Schema | None = None,
 ) -> Snapshot:
-    """The current snapshot has today's column names, and an older one those of its time."""
     title, metadata = f"the Iceberg table {table.location()}", table.metadata
-    if version is not None and metadata.snapshot_by_id(version) is None:
-        known = [str(each.snapshot_id) for each in reversed(metadata.snapshots)]
-        raise InputError(f"{title} has no snapshot {version}. Newest first, it has {listing(known)}.")
     with library_errors(title):
         whole = table.scan(snapshot_id=version)
-        projection = whole.projection()
+        projection = names or whole.projection()
         schema = schema_to_pyarrow(projection)
         tasks = _tasks(whole, title)
         if dating and (name := dating.flat_column(leaves(schema))):

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairspark.errors import ConfigError
+from fairspark.errors import ConfigError, InputError
 from fairspark.sources.lakes.finding import LIBRARIES, Lake
 from fairspark.sources.lakes.iceberg_metadata import current_metadata
 from fairspark.sources.source import Relation
@@ -84,8 +84,18 @@ def _at_one_version(
             raise ConfigError(
                 f"`version` needs a Delta or an Iceberg table, and {relation.table} is neither."
             )
-        return load({"versionAsOf": str(relation.version)}), relation.version
+        pinned, is_newest = load({"versionAsOf": str(relation.version)}), False
+        with suppress(Exception), quietly():
+            is_newest = format == "iceberg" and newest[format]() == relation.version
+        if is_newest and pinned.schema != load({}).schema:
+            raise InputError(
+                f"the columns have changed since snapshot {relation.version}. Leave out `version`."
+            )
+        return pinned, relation.version
     current = load({})
+    given = {name.lower(): value for name, value in relation.text_options.items()}.get("versionasof", "")
+    if given.isdigit():
+        return current, int(given)
     if format in LIBRARIES and _TIME_TRAVEL.isdisjoint(map(str.lower, relation.options)):
         # An empty table has no snapshot, and a catalog may keep a table's history to itself.
         with suppress(Exception), quietly():

@@ -12,8 +12,11 @@ from fairspark.model.marks import PERIOD, SKIPPED, Skipped
 from fairspark.model.periods import (
     FARTHEST_ZONES,
     MOMENT,
+    WRITTEN_DATE,
     ZONED_MOMENT,
+    is_day,
 )
+from fairspark.model.spellings import ANOTHER_SPELLING, NO_DIGIT, TIME_OF_DAY
 from fairspark.sources.columns import find_column, wrong_type
 from fairspark.sources.dating import Dating
 from fairspark.sources.spark.text_values import MOMENT_REWRITES
@@ -23,6 +26,7 @@ from fairspark.spark.columns import TEXT_TYPES, TIME_TYPES, is_whole, leaves, qu
 MAY_LACK_ZONE = "fairspark.may_lack_zone"
 
 _DAY = timedelta(days=1)
+_MOST_DAYS_APART = 62
 
 
 def apply(dating: Dating, frame: DataFrame) -> DataFrame:
@@ -38,12 +42,14 @@ def apply(dating: Dating, frame: DataFrame) -> DataFrame:
     if not (_is_text(kind) or is_whole(kind) or isinstance(kind, TIME_TYPES)):
         raise wrong_type(dating.input, kind.simpleString())
     period = _period(column, kind, time_zone)
+    period = _with_other_spellings(period, dating) if _is_text(kind) else period
     if dating.chosen is not None:
         # For anything but text, these plain comparisons are exact.
         is_near = _is_near(column, kind, dating) | column.isNull()
         if _is_text(kind):  # Blank or padded text sorts elsewhere.
             is_near |= (column < "!") | _is_padded(column, dating.chosen)
-            is_near &= period.isin(list(dating.chosen)) | period.isNull()
+            is_near |= _may_be_spelled_otherwise(column, dating.chosen) if dating.usual_form else F.lit(False)
+            is_near &= period.isin(dating.wanted) | period.isNull()
         frame = frame.where(is_near)
     skipped = F.when((period if _is_text(kind) else column).isNull(), int(Skipped.UNDATED)).otherwise(0)
     if SKIPPED in frame.columns:
@@ -54,6 +60,33 @@ def apply(dating: Dating, frame: DataFrame) -> DataFrame:
 def _is_padded(column: Column, periods: Sequence[str]) -> Column:
     """A range, which Parquet and databases can prune by. They cannot by how a text ends."""
     return (column > min(periods)) & (column < f"{max(periods)}!")
+
+
+def _may_be_spelled_otherwise(column: Column, periods: Sequence[str]) -> Column:
+    """Ranges again. Text that starts with another year, or with another month in two digits, cannot be."""
+    found = (column < "2000") | (column >= "20:")
+    for year in range(int(periods[0][:4]) - periods[0].endswith("01-01"), int(periods[-1][:4]) + 1):
+        ranges = [(f"{year}", f"{year}-0"), (f"{year}-1-", f"{year}-10"), (f"{year}-13", f"{year + 1}")]
+        if not is_day(periods[0]) or len(periods) > _MOST_DAYS_APART:
+            ranges = [(f"{year}", f"{year + 1}")]
+        else:  # As 2027-01-2.
+            ranges += [
+                (short, f"{short}0") for day in periods if day[8] == "0" for short in [day[:8] + day[9]]
+            ]
+        for low, high in ranges:
+            found |= (column >= low) & (column < high)
+    return found
+
+
+def _with_other_spellings(period: Column, dating: Dating) -> Column:
+    has_time = period.contains(":") & period.rlike(WRITTEN_DATE)
+    date = F.when(has_time, F.regexp_replace(period, TIME_OF_DAY, "")).otherwise(period)
+    if dating.usual_form is None:
+        return date if dating.chosen is None else period
+    other = (
+        F.lit(ANOTHER_SPELLING) if dating.spellings is None else F.when(~date.isin(dating.no_periods), date)
+    )
+    return F.when(period.rlike(dating.usual_form), period).when(~period.rlike(NO_DIGIT), other)
 
 
 def _is_text(kind: T.DataType) -> bool:

@@ -45,14 +45,25 @@ class Database:
         dialect = dialect_named(url.get_backend_name())
         others = {name: value for name, value in options.items() if name not in ("user", "password")}
         with secrets.hidden_in_errors():
-            engines = _engines(url, others) if dialect.takes_options_apart else _engines(url.update_query_dict(others), {})
-        return cls(dialect, partial(_own_connection, engines, dialect), secrets, engines[0].dialect.identifier_preparer.quote)
+            engines = (
+                _engines(url, others)
+                if dialect.takes_options_apart
+                else _engines(url.update_query_dict(others), {})
+            )
+        return cls(
+            dialect,
+            partial(_own_connection, engines, dialect),
+            secrets,
+            engines[0].dialect.identifier_preparer.quote,
+        )
 
     @classmethod
     def of(cls, engine: sa.Engine, connect: Callable[[], Any]) -> "Database":
         """Through somebody else's connections."""
         secrets = Secrets([("url", engine.url.render_as_string(hide_password=False))])
-        return cls(dialect_named(engine.dialect.name), connect, secrets, engine.dialect.identifier_preparer.quote)
+        return cls(
+            dialect_named(engine.dialect.name), connect, secrets, engine.dialect.identifier_preparer.quote
+        )
 
     def describe(self, query: sa.Select[Any]) -> list[tuple[str, Any]]:
         """Each column's name, and the driver's code for its type. No row is read."""
@@ -68,7 +79,7 @@ class Database:
                 yield [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
 
     @contextmanager
-    def _cursor(self, query: sa.Select[Any], doing: str) -> Iterator[Any]:
+    def _cursor(self, query: sa.Executable, doing: str) -> Iterator[Any]:
         """The driver's own, as SQLAlchemy's rows would take longer than the count."""
         step = "be reached"
         try:
@@ -81,9 +92,13 @@ class Database:
                     yield result.cursor
         except (FairsparkError, MemoryError):
             raise
-        except Exception as error:  # Drivers raise errors of their own libraries too, as for an expired token.
+        except (
+            Exception
+        ) as error:  # Drivers raise errors of their own libraries too, as for an expired token.
             if getattr(error, "connection_invalidated", False):
                 step += ", as the connection was lost"
+            if "different configuration" in str(error):
+                step += ". Close the connections that this program has to the file"
             told = f"{self.dialect.title} could not {step}: {_cause(error)}."
             raise InputError(self.secrets.hide(told)) from None
 

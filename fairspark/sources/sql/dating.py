@@ -12,7 +12,8 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from fairspark.model.marks import PERIOD, SKIPPED, Skipped
-from fairspark.model.periods import MOMENT, ZONED_MOMENT
+from fairspark.model.periods import MOMENT, WRITTEN_DATE, ZONED_MOMENT
+from fairspark.model.spellings import ANOTHER_SPELLING, NO_DIGIT, TIME_OF_DAY
 from fairspark.sources.columns import wrong_type
 from fairspark.sources.dating import Dating
 from fairspark.sources.parts import ColumnPath
@@ -31,9 +32,12 @@ def dated(rows: SqlRows, dating: Dating) -> SqlRows:
     if column.kind not in (*_TIMES, Kind.TEXT, Kind.ANY, Kind.WHOLE, Kind.DECIMAL):
         raise wrong_type(dating.input, column.kind.value)
     near = [] if dating.chosen is None else _is_near(dialect, column, dating)
-    rows = rows.extended({"fs_period": _period(dialect, column, dating)}, *near)
+    if column.kind in (Kind.TEXT, Kind.ANY):
+        rows = _with_periods_of_text(rows, column, dating)
+    else:
+        rows = rows.extended({"fs_period": _period(dialect, column, dating)}, *near)
     period: Any = sa.literal_column(dialect.exact("fs_period"))
-    periods = sa.bindparam("periods", list(dating.chosen or ()), sa.String, expanding=True)
+    periods = sa.bindparam("periods", dating.wanted, sa.String, expanding=True)
     chosen = [] if dating.chosen is None else [period.in_(periods) | period.is_(None)]
     skipped = f"CASE WHEN fs_period IS NULL THEN {int(Skipped.UNDATED)} ELSE 0 END"
     marks: dict[ColumnPath, SqlColumn] = {
@@ -65,15 +69,35 @@ def _period(dialect: Dialect, column: SqlColumn, dating: Dating) -> str:
         return _day_of(dialect, dialect.seconds_of(x), dating)
     if kind in _TIMES:
         return dialect.day_text(x)
-    if kind in (Kind.WHOLE, Kind.DECIMAL):
-        return dialect.text(x)
-    text = f"TRIM({dialect.text(x)})"
-    in_the_zone = _day_of(dialect, _seconds_in(dialect, text), dating)
-    return (
-        f"CASE WHEN LENGTH({text}) = 0 THEN NULL WHEN LENGTH({text}) < 16 THEN {text} "
-        f"WHEN {dialect.matches(text, ZONED_MOMENT)} THEN {in_the_zone} "
+    return dialect.text(x)
+
+
+def _with_periods_of_text(rows: SqlRows, column: SqlColumn, dating: Dating) -> SqlRows:
+    """In steps, so that no long expression is written out more than once."""
+    dialect, text = rows.database.dialect, "fs_text"
+    rows = rows.extended({text: f"NULLIF(TRIM({dialect.text(column.alias)}), '')"})
+    is_zoned = f"LENGTH({text}) > 16 AND {dialect.matches(text, ZONED_MOMENT)}"
+    rows = rows.extended({"fs_seconds": f"CASE WHEN {is_zoned} THEN {_seconds_in(dialect, text)} END"})
+    in_the_zone = _day_of(dialect, "fs_seconds", dating)
+    written = (
+        f"CASE WHEN LENGTH({text}) < 16 THEN {text} WHEN {is_zoned} THEN {in_the_zone} "
         f"WHEN {dialect.matches(text, MOMENT)} THEN SUBSTR({text}, 1, 10) ELSE {text} END"
     )
+    rows, text = rows.extended({"fs_written": written}), "fs_written"
+    has_time = f"LENGTH({text}) > 10 AND {dialect.matches(text, WRITTEN_DATE)}"
+    date = f"CASE WHEN {has_time} THEN {dialect.without(dialect.exact(text), TIME_OF_DAY)} ELSE {text} END"
+    if dating.usual_form is None:
+        return rows.extended({"fs_period": date if dating.chosen is None else text})
+    is_none: Any = sa.literal_column(dialect.matches(text, NO_DIGIT))
+    if dating.no_periods:
+        no_periods = sa.bindparam("no_periods", dating.no_periods, sa.String, expanding=True)
+        is_none = sa.or_(is_none, sa.literal_column(dialect.exact(f"({date})")).in_(no_periods))
+    period = sa.case(
+        (sa.literal_column(dialect.matches(text, dating.usual_form)), sa.literal_column(text)),
+        (is_none, sa.null()),
+        else_=sa.literal_column(f"'{ANOTHER_SPELLING}'" if dating.spellings is None else date),
+    )
+    return rows.extended({"fs_period": period})
 
 
 def _seconds_in(dialect: Dialect, text: str) -> str:

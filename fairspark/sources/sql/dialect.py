@@ -21,6 +21,7 @@ class Kind(Enum):
     DATE = "date"
     LOCAL_TIME = "timestamp"
     INSTANT = "timestamp with time zone"
+    BINARY = "binary"
     NESTED = "array, map or struct"
     ANY = "any"  # In SQLite each value has a type of its own.
 
@@ -35,6 +36,7 @@ _KINDS_BY_NAME = {
     r"real|float": Kind.FLOAT32,
     r"double|float64": Kind.FLOAT64,
     r"bool(ean)?": Kind.BOOLEAN,
+    r"(var)?binary|blob|bytes": Kind.BINARY,
     r"date": Kind.DATE,
     r"timestamp.* with time zone": Kind.INSTANT,
     r"timestamp.*|datetime": Kind.LOCAL_TIME,
@@ -58,8 +60,10 @@ class Dialect:
     # It works out a subquery's column anew wherever that is used, unless the subquery has a LIMIT.
     repeats_expressions: ClassVar[bool] = False
     overestimates_cells: ClassVar[bool] = False
+    renames_repeats: ClassVar[bool] = False  # In a subquery, where others refuse two columns of one name.
     takes_options_apart: ClassVar[bool] = False  # Its URL has no place for some, such as a key's file.
-    hides_time_zones: ClassVar[bool] = False  # Its driver gives both kinds of timestamp one code.
+    # A kind that its driver confuses with another, and the function that names the true type.
+    unsure: ClassVar[tuple[Kind, str] | None] = None
     double_type: ClassVar[str] = "DOUBLE"
     whole_type: ClassVar[str] = "BIGINT"
     text_type: ClassVar[str] = "VARCHAR"

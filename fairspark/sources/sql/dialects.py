@@ -15,6 +15,7 @@ class PostgreSql(Dialect):
         **dict.fromkeys([20, 21, 23], Kind.WHOLE),
         **dict.fromkeys([1000, 1005, 1007, 1009, 1015, 1016, 1021, 1022, 1231], Kind.NESTED),
         16: Kind.BOOLEAN,
+        17: Kind.BINARY,
         700: Kind.FLOAT32,
         701: Kind.FLOAT64,
         1700: Kind.DECIMAL,
@@ -52,7 +53,10 @@ class PostgreSql(Dialect):
         return f"TO_CHAR(CAST({x} AS TIMESTAMP), 'YYYY-MM-DD')"
 
     def seconds_of(self, instant: str) -> str:
-        return f"DATE_PART('epoch', {instant})"
+        return f"CASE WHEN ISFINITE({instant}) THEN DATE_PART('epoch', {instant}) END"
+
+    def is_no_date(self, x: str) -> str:
+        return f"{x} IS NULL OR {x} IN ('infinity', '-infinity')"
 
 
 class MySql(Dialect):
@@ -70,6 +74,7 @@ class MySql(Dialect):
     }
     read_only = "START TRANSACTION READ ONLY"
     repeats_expressions = True
+    unsure = Kind.TEXT, "CHARSET"
     whole_type, text_type = "SIGNED", "CHAR CHARACTER SET utf8mb4"
 
     def infinity(self, sign: str) -> str:
@@ -100,6 +105,9 @@ class MySql(Dialect):
     def is_no_date(self, x: str) -> str:
         return f"{x} IS NULL OR {x} < DATE '0001-01-01'"  # It may write a missing one as 0000-00-00.
 
+    def without(self, text: str, pattern: str) -> str:
+        return super().without(self.text(text), pattern)
+
     def day_text(self, x: str) -> str:
         return f"NULLIF({super().day_text(x)}, '0000-00-00')"
 
@@ -120,6 +128,7 @@ def _replaced(text: str | None, pattern: str, replacement: str) -> str | None:
 class Sqlite(Dialect):
     title = "SQLite"
     read_only = "PRAGMA query_only = ON"
+    renames_repeats = True
     repeats_expressions = True
     double_type, whole_type, text_type = "REAL", "INTEGER", "TEXT"
 
@@ -183,6 +192,7 @@ class Sqlite(Dialect):
 
 class DuckDb(Dialect):
     title = "DuckDB"
+    renames_repeats = True
 
     def double(self, x: str, kind: Kind) -> str:
         # Its own cast of a long decimal is not always the nearest double.
@@ -204,6 +214,7 @@ class Snowflake(Dialect):
         0: Kind.DECIMAL,
         1: Kind.FLOAT64,
         3: Kind.DATE,
+        11: Kind.BINARY,
         13: Kind.BOOLEAN,
         4: Kind.LOCAL_TIME,
         8: Kind.LOCAL_TIME,
@@ -290,11 +301,8 @@ class BigQuery(Dialect):
 class Databricks(Dialect):
     title = "Databricks SQL"
     kinds: ClassVar[Mapping[Any, Kind]] = {"timestamp": Kind.INSTANT}
-    hides_time_zones = takes_options_apart = True
+    unsure, takes_options_apart = (Kind.INSTANT, "TYPEOF"), True
     text_type = "STRING"
-
-    def floor(self, x: str) -> str:
-        return self.whole(x)
 
     def item(self, values: Sequence[float], index: str) -> str:
         return f"ELEMENT_AT(ARRAY({self.items(values)}), CAST({index} AS INT) + 1)"

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from fairspark.errors import InputError
 from fairspark.model.plan import Input
 from fairspark.model.values import FIRST_INEXACT, WHOLE_FLOAT
 from fairspark.sources import joins as rules
@@ -33,7 +34,10 @@ def joined(left: SqlRows, joins: Sequence[Join], number: int, inputs: Sequence[I
         right.relation, kept | keys | {f"{prefix}rounded": _is_rounded(dialect, [t for _, t in pairs])}
     )
     # Counted in the scan itself, so that no row can be added between a check and the count.
-    parts = (dialect.partition_key(key) if _are_doubles(*pair) else key for key, pair in zip(keys, pairs, strict=True))
+    parts = (
+        dialect.partition_key(key) if _are_doubles(*pair) else key
+        for key, pair in zip(keys, pairs, strict=True)
+    )
     of_one_key = f"PARTITION BY {', '.join(parts)}"
     counted = select(
         keyed.subquery(),
@@ -70,8 +74,16 @@ def _comparable(dialect: Dialect, *sides: SqlColumn) -> tuple[str, ...]:
     """Unlike keys meet as text: as numbers, `01` would match `1`, and long IDs each other."""
     if _are_doubles(*sides):  # As float32, a whole number above 2^24 would match its neighbours.
         return tuple(dialect.double(*side) for side in sides)
-    if all(side.kind in NUMBERS for side in sides):
+    kinds = {side.kind for side in sides}
+    if kinds <= set(NUMBERS) or kinds == {Kind.INSTANT} or kinds <= {Kind.DATE, Kind.LOCAL_TIME}:
         return tuple(side.alias for side in sides)
+    if kinds == {Kind.BINARY}:
+        return tuple(dialect.join_key(side.alias) for side in sides)
+    if kinds & {Kind.BINARY, Kind.INSTANT, Kind.NESTED}:
+        raise InputError(
+            f"a join key of type {sides[0].kind.value} cannot be compared safely with one of type "
+            f"{sides[1].kind.value}. Convert one in a `query`."
+        )
     return tuple(dialect.join_key(_as_text(dialect, side)) for side in sides)
 
 
@@ -91,7 +103,11 @@ def _as_text(dialect: Dialect, column: SqlColumn) -> str:
     if column.kind in FLOATS:
         cases = {f"ABS({x}) < {FIRST_INEXACT} AND {x} = FLOOR({x})": whole, **cases}
     if column.kind is Kind.ANY:
-        cases = {f"TYPEOF({x}) IN ('integer', 'real') AND {x} = {dialect.whole(x)}": whole, **cases}
+        cases = {
+            f"TYPEOF({x}) = 'blob'": x,
+            f"TYPEOF({x}) IN ('integer', 'real') AND {x} = {dialect.whole(x)}": whole,
+            **cases,
+        }
     return f"CASE {' '.join(f'WHEN {condition} THEN {then}' for condition, then in cases.items())} END"
 
 

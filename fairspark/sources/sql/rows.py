@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from fairspark.errors import ConfigError, InputError
 from fairspark.model.plan import Input
+from fairspark.model.values import fold
 from fairspark.sources.columns import find_column, present_columns
 from fairspark.sources.parts import ColumnPath
 from fairspark.sources.source import Relation
@@ -44,7 +45,7 @@ class SqlRows:
     def aliases(self) -> list[str]:
         return [*(column.alias for column in self.in_use.values()), *self.faults]
 
-    def extended(self, added: Mapping[str, str], *conditions: Any) -> "SqlRows":
+    def extended(self, added: Mapping[str, Any], *conditions: Any) -> "SqlRows":
         """With more columns, which the caller goes on to name in `in_use` or `faults`."""
         kept = {alias: alias for alias in self.relation.c.keys()}  # noqa: SIM118 (It is no dict.)
         return replace(self, relation=select(self.relation, kept | dict(added)).where(*conditions).subquery())
@@ -55,8 +56,12 @@ class SqlRows:
                 raise InputError(message)
 
 
-def select(relation: Any, expressions: Mapping[str, str]) -> sa.Select[Any]:
-    columns: list[Any] = [sa.literal_column(sql).label(alias) for alias, sql in expressions.items()]
+def select(relation: Any, expressions: Mapping[str, Any]) -> sa.Select[Any]:
+    """Each is SQL text or, where it binds a value, SQLAlchemy's own expression."""
+    columns: list[Any] = [
+        (sa.literal_column(sql) if isinstance(sql, str) else sql).label(alias)
+        for alias, sql in expressions.items()
+    ]
     return sa.select(*columns).select_from(relation)
 
 
@@ -76,14 +81,17 @@ def limited(query: sa.Select[Any], rows: int) -> sa.Select[Any]:
 def open_relation(database: Database, relation: Relation, inputs: Sequence[Input], prefix: str) -> SqlRows:
     """`query` and `where` are the user's own SQL. A line break ends any comment in them."""
     if relation.query:
-        text = relation.query.strip().rstrip("; \n\t").replace(":", r"\:")
+        text = re.sub(r";[;\s]*(--[^\n']*\s*)*$", "", relation.query.strip()).replace(":", r"\:")
         rows: sa.FromClause = sa.text(f"{text}\n").columns().subquery("source")
     else:
         rows = _table(database, str(relation.table))
     everything = all_of(rows)
     if relation.where:
         everything = everything.where(sa.literal_column(f"({relation.where}\n)"))
-    return open_query(database, everything, inputs, prefix, {})
+    opened = open_query(database, everything, inputs, prefix, {})
+    if relation.query and database.dialect.renames_repeats:
+        _refuse_repeats(opened, relation.query)
+    return opened
 
 
 def open_query(
@@ -112,7 +120,18 @@ def open_query(
         named.append(is_met.label(in_use[mark,].alias))
     relation = everything.with_only_columns(*named or [sa.literal_column("1").label("nothing")]).subquery()
     rows = SqlRows(database, relation, columns, in_use)
-    return _with_true_kinds(rows) if database.dialect.hides_time_zones else rows
+    return _with_true_kinds(rows, *database.dialect.unsure) if database.dialect.unsure else rows
+
+
+def _refuse_repeats(rows: SqlRows, query: str) -> None:
+    """`SELECT *` of a join may have two columns of one name, and the first need not be the one meant."""
+    unwritten = {fold(name) for (name,) in rows.columns if fold(name) not in fold(query)}
+    for (name,) in rows.in_use:
+        if unwritten & {f"{fold(name)}:1", f"{fold(name)}_1"}:
+            raise InputError(
+                f"column {name!r} may be ambiguous, as the `query` seems to give two of that name. "
+                "List its columns in place of *."
+            )
 
 
 def _table(database: Database, name: str) -> sa.TableClause:
@@ -125,14 +144,16 @@ def _table(database: Database, name: str) -> sa.TableClause:
         for quoted, backticked, bare in re.findall(_NAME, name)
     )
     # SQLAlchemy knows of one name before a table's, so it is given those that it has quoted already.
-    return sa.table(table, schema=sa.quoted_name(".".join(map(database.quote, schema)), False) if schema else None)
+    return sa.table(
+        table, schema=sa.quoted_name(".".join(map(database.quote, schema)), False) if schema else None
+    )
 
 
-def _with_true_kinds(rows: SqlRows) -> SqlRows:
-    unsure = {path: column.alias for path, column in rows.in_use.items() if column.kind is Kind.INSTANT}
+def _with_true_kinds(rows: SqlRows, kind: Kind, function: str) -> SqlRows:
+    unsure = {path: column.alias for path, column in rows.in_use.items() if column.kind is kind}
     if not unsure:
         return rows
-    types = select(rows.relation, {f"type_{alias}": f"TYPEOF(MAX({alias}))" for alias in unsure.values()})
+    types = select(rows.relation, {f"type_{alias}": f"{function}(MAX({alias}))" for alias in unsure.values()})
     (names,) = rows.database.batches(types.where(sa.literal_column("1 = 0")))
     kinds = (rows.database.dialect.kind_of(name) for (name,) in names)
     true = {path: SqlColumn(alias, kind) for (path, alias), kind in zip(unsure.items(), kinds, strict=True)}

@@ -10,7 +10,7 @@ export GX_ANALYTICS_ENABLED ?= false
 # Where Python may not write bytecode, each process that a test starts would compile every library anew.
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test test-warehouse lint test-wheel test-lowest test-pyspark bench bench-warehouse simulate constraints
+.PHONY: demo test test-warehouse lint test-wheel test-lowest test-pyspark bench bench-warehouse simulate simulate-monitoring constraints
 
 demo: $(VENV)/installed
 	@rm -f output/lending.parquet
@@ -25,7 +25,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Needs PostgreSQL, MariaDB and Maven too. Each connector runs on the newest Spark that it supports.
-test-warehouse: .venv-warehouse/installed .venv-iceberg/installed .jars/fetched
+test-warehouse: .venv-warehouse/installed .venv-iceberg/installed .venv-airflow/installed .jars/fetched
 	.venv-warehouse/bin/pytest --numprocesses 2 --dist loadfile tests/warehouse
 
 lint: $(VENV)/installed-dev
@@ -65,6 +65,9 @@ bench-warehouse: .venv-warehouse/installed
 simulate: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.simulation
 
+simulate-monitoring: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.monitoring
+
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.10 --extra dev \
 		--no-header --no-annotate pyproject.toml --output-file constraints.txt
@@ -81,6 +84,11 @@ $(BIN)/uv:
 .venv-iceberg/installed: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D) -e ".[iceberg]" pytest "pyspark==4.1.*" "pandas<3"
+	@touch $@
+
+.venv-airflow/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) -e . "apache-airflow==3.4.*"
 	@touch $@
 
 .jars/fetched: tests/warehouse/jars.txt

@@ -52,16 +52,17 @@ class World:
         days = pd.date_range("2027-01-04", periods=self.nights)
         is_weekend = np.asarray(days.dayofweek >= 5) & self.has_rhythm
         rows = random.poisson(self.rows * np.where(is_weekend, WEEKEND_ROWS, 1.0))
-        parts = []
+        parts, shared = [], {group: random.normal(size=self.nights) for group in SHARES}
         for (group, share), label in product(SHARES.items(), (0, 1)):
             people = random.binomial(rows, share * (GOOD_LOANS if label else 1 - GOOD_LOANS))
             rate = ACCEPTED + (LIFT if label else -LIFT) + WEEKEND_RATE * is_weekend
             if group == "B":
                 ratio = np.where(np.arange(self.nights) >= self.change, self.ratio, STEADY_RATIO)
                 rate = rate * ratio - WEEKEND_GAP * is_weekend
-            # This gives the acceptance rate that spread, and the error rates a little more.
-            extra = np.sqrt((self.spread**2 - 1) * ACCEPTED * (1 - ACCEPTED) / np.maximum(people, 1))
-            accepted = random.binomial(people, np.clip(rate + extra * random.normal(size=self.nights), 0, 1))
+            # With a third of it shared by a group's labels, its acceptance rate has that spread too.
+            shock = (shared[group] + np.sqrt(2) * random.normal(size=self.nights)) / np.sqrt(3)
+            extra = np.sqrt((self.spread**2 - 1) * rate * (1 - rate) / np.maximum(people, 1))
+            accepted = random.binomial(people, np.clip(rate + extra * shock, 0, 1))
             for decision, count in ((1, accepted), (0, people - accepted)):
                 parts.append(
                     pd.DataFrame({"day": days.date, "g": group, "y": label, "d": decision, "n": count})
@@ -121,20 +122,23 @@ def alarms(pool: ProcessPoolExecutor, years: int) -> None:
 
 
 def changes(pool: ProcessPoolExecutor, runs: int) -> None:
-    print("| Change | Earlier nights | Days | Noticed within | In |")
-    error = np.sqrt(ACCEPTED * (1 - ACCEPTED) * (1 / SHARES["A"] + 1 / SHARES["B"]) / 4_000)
+    print("| Change | Rows a day | Earlier nights | Days | Noticed within | In |")
+    error = np.sqrt(ACCEPTED * (1 - ACCEPTED) * (1 / SHARES["A"] + 1 / SHARES["B"]) / 10_000)
     shifted = STEADY_RATIO - 4 * error / ACCEPTED
     cases = [
-        ("The ratio falls to 0.68", 0.68, False, 2),
-        (f"A shift of {4 * error:.3f}, to {shifted:.2f}", shifted, True, 5),
+        ("The ratio falls to 0.68", 4_000, 0.68, False, 2),
+        (f"A shift of {4 * error:.3f}, to {shifted:.2f}", 10_000, shifted, True, 5),
     ]
-    for (title, ratio, by_drift, most), earlier, has_rhythm in product(cases, (19, 56), (False, True)):
+    for (title, rows, ratio, by_drift, most), earlier, has_rhythm in product(cases, (19, 56), (False, True)):
         # Under a rhythm the change comes on a Monday. On a Saturday there are under a third of the rows.
         change = earlier + -earlier % 7 if has_rhythm else earlier
-        world = World(4_000, has_rhythm, nights=change + most, change=change, ratio=ratio)
+        world = World(rows, has_rhythm, nights=change + most, change=change, ratio=ratio)
         found = np.array(list(pool.map(nights_to_notice, [world] * runs, range(runs), [by_drift] * runs)))
         days = "Weekly rhythm" if has_rhythm else "Alike"
-        print(f"| {title} | {change} | {days} | {most} nights | {np.mean(found <= most):.1%} |", flush=True)
+        print(
+            f"| {title} | {rows:,} | {change} | {days} | {most} nights | {np.mean(found <= most):.1%} |",
+            flush=True,
+        )
 
 
 def cost() -> None:

@@ -26,6 +26,7 @@ from fairspark.model.grouping import Array
 from fairspark.model.values import fold_name
 
 _CHECKS_A_GATE = 3  # So that a gate of a few checks keeps to `alpha` in a year, and not each of them.
+_LONG_STANDING = 14  # Periods.
 _SURELY_ANOTHER_COUNT = 8.0  # In standard deviations.
 
 
@@ -62,8 +63,8 @@ class Newest:
         """A bound is beyond the tolerance, and either far beyond it or unlike the earlier periods."""
         alpha = pairs.terms.alpha / pairs.terms.family
         yearly = alpha / PERIODS_A_YEAR / _CHECKS_A_GATE
-        # The cube allows for periods that vary about three times as much as sampling explains.
-        is_sure, is_beyond = (_bound_is_beyond(pairs, level) for level in (yearly**3, alpha))
+        # The fourth power allows for periods that vary twice as much as sampling explains.
+        is_sure, is_beyond = (_bound_is_beyond(pairs, level) for level in (yearly**4, alpha))
         if len(doubtful := np.flatnonzero(is_beyond & ~is_sure & pairs.is_actual)):
             is_sure[doubtful] = self._is_new(check, pairs, doubtful, yearly)
         return is_sure
@@ -84,12 +85,12 @@ class Newest:
         high, low = sides.value
         is_beyond = np.any([scale * high - low > most for scale, most in check.tolerance.contrasts()], axis=0)
         is_of_the_breach = np.logical_and.accumulate((is_beyond | np.isnan(high + low))[:, ::-1], 1)[:, ::-1]
-        has_usual = ~is_of_the_breach[:, 0]
+        is_long_standing = is_of_the_breach[:, 0] & ((~np.isnan(high + low)).sum(1) >= _LONG_STANDING)
         is_of_the_breach[:, -1] = False
         steps = find_steps(
             Shares(*(part * ~is_of_the_breach for part in sides.parts)), timeline.turns, 1, 1, 1
         )
-        return np.asarray(~has_usual | (steps.size > steps.margin(alpha)))
+        return np.asarray(is_long_standing | (steps.size > steps.margin(alpha)))
 
     def _has_changed(self, verdict: Verdict) -> bool:
         """Whether its people differ from the window's, beyond any doubt, in their groups and their values."""
@@ -113,7 +114,7 @@ def _of_one_figure(verdict: Verdict) -> Evidence:
     if not evidence.is_beyond:
         return evidence
     gap = check.weigh(
-        verdict.plan, verdict.measure, (verdict.family * PERIODS_A_YEAR / check.alpha) ** 3
+        verdict.plan, verdict.measure, (verdict.family * PERIODS_A_YEAR / check.alpha) ** 4
     ).evidence.gap
     is_sure = bool(gap and gap.lower > (check.allowed()[verdict.measured.unit.name][0] or 0))
     return replace(evidence, is_beyond=is_sure, is_real=is_sure)

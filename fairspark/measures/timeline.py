@@ -47,10 +47,10 @@ class Timeline:
         """A row for each of the panel's groups, and a column for each period."""
         if measure in RATES:
             return rate(panel, measure, panel.cells["period"], len(self.periods))
-        each = [estimate(self.during(panel, place, place + 1), measure) for place in range(len(self.periods))]
-        return Shares(
-            *(np.column_stack(parts) for parts in zip(*(shares.parts for shares in each), strict=True))
-        )
+        parts = np.zeros((4, len(panel.values), len(self.periods)))
+        for place in range(len(self.periods)):
+            parts[..., place] = estimate(self.during(panel, place, place + 1), measure).parts
+        return Shares(*parts)
 
     @staticmethod
     def during(panel: Panel, start: int, stop: int) -> Panel:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 
 import fairspark as fs
@@ -82,6 +83,9 @@ def config_runs(spark):
     gate = config({**source, "period_column": "day"}, output={"store": f"file://{ROWS}-store"})
     run(gate, DAYS[0])
     assert fs.Store(f"file://{ROWS}-store").load("gate") == direct(TABLE[TABLE.s > 0.1], DAYS[:1])
+    run(gate, DAYS[0])
+    assert fs.Store(f"file://{ROWS}-store").prune("gate", older_than=timedelta(0)) == 1
+    assert fs.Store(f"{ROWS}-store").load("gate") == direct(TABLE[TABLE.s > 0.1], DAYS[:1])
     assert "cannot be found" in refusal(config({"table": "nowhere"}))
     Path("ragged.csv").write_text("race,sex,s,y\na,b,1,1\na,b\n")
     assert "too few or too many" in refusal(config({"path": f"file://{os.path.abspath('ragged.csv')}"}))

@@ -11,6 +11,7 @@ _NUMBERS = count()
 _TYPES = {
     "string": "TEXT",
     "large_string": "TEXT",
+    "binary": "BYTEA",
     "int64": "BIGINT",
     "double": "DOUBLE PRECISION",
     "float": "FLOAT4",
@@ -19,7 +20,7 @@ _TYPES = {
     "timestamp[us]": "TIMESTAMP",
     "timestamp[us, tz=UTC]": "TIMESTAMPTZ",
 }
-_IN_MARIADB = {"TIMESTAMP": "DATETIME(6)", "TIMESTAMPTZ": "TIMESTAMP(6) NULL"}
+_IN_MARIADB = {"BYTEA": "VARBINARY(16)", "TIMESTAMP": "DATETIME(6)", "TIMESTAMPTZ": "TIMESTAMP(6) NULL"}
 # Each ignores letter case, and all but SQLite's accents too.
 LOOSE_TEXT = {
     "postgresql": "VARCHAR(20) COLLATE loose",
@@ -65,5 +66,5 @@ class Database:
         return _IN_MARIADB.get(name, name) if self.name == "mariadb" else name
 
     def _value(self, value):
-        is_plain = value is None or isinstance(value, str | int | float)
+        is_plain = value is None or isinstance(value, str | bytes | int | float)
         return value if is_plain or self.name != "sqlite" else str(value)

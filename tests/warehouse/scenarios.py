@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -147,6 +148,12 @@ def the_store(spark):
         {"table": "given", "period_column": "day"}, window=3, output={"store": f"table:{SCHEMA}.fairness"}
     )
     assert fs.run(gate, DAYS[2]).tally == direct(rows, DAYS[:3])
+    store.delete("gate", DAYS[1])
+    assert store.prune("gate", older_than=timedelta(0)) == 2
+    assert store.load("gate") == direct(rows, DAYS[:3:2])
+    assert spark.table(f"{SCHEMA}.fairness_tallies_log").select("run_id").distinct().count() == 2
+    store.note_alerts("gate", {"hook": "fail"})
+    assert store.last_alerts("gate") == {"hook": "fail"}
     spark.conf.unset("spark.sql.sources.default")
 
 
@@ -161,6 +168,9 @@ def s3_through_spark(spark):
     fs.Store("s3://lake/store").save("gate", direct(rows, DAYS[2:3]), period=DAYS[2])
     for scheme in ("s3", "s3a"):
         assert fs.Store(f"{scheme}://lake/store").load("gate") == direct(rows, DAYS[:3])
+    fs.run(gate, DAYS[1])
+    assert fs.Store("s3a://lake/store").prune("gate", older_than=timedelta(0)) == 1
+    assert fs.Store("s3://lake/store").load("gate") == direct(rows, DAYS[:3])
     audit = fs.audit("s3://lake/rows", SPEC, engine="spark")
     assert (audit.tally.coarse(), audit.about["engine"]) == (direct(TABLE), IN_TASKS)
     with pytest.raises(fs.InputError, match="Spark reads S3 as s3a://"):

@@ -142,6 +142,12 @@ def test_groups_of_other_types(database):
     assert is_as_on_arrow(database, rows, groups=[name for name in rows if name != "d"], decision="d")
 
 
+def test_bytes_are_a_name_only_if_they_are_text(database):
+    assert is_as_on_arrow(database, {"g": ["é".encode(), b"a"], "d": [1, 0]}, groups="g", decision="d")
+    with pytest.raises(fs.InputError, match="not UTF-8"):
+        fs.scan(database.source({"g": [b"\xff", b"\xfe"], "d": [1, 0]}), groups="g", decision="d")
+
+
 def test_types_of_postgresql_alone(postgresql):
     postgresql.run("CREATE TYPE sex AS ENUM ('F', 'M')")
     query = """SELECT 'F'::sex AS g, 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS id, 'NaN'::numeric AS n,
@@ -180,7 +186,9 @@ def test_names_and_values_stay_text(database):
 def test_where_and_query_are_the_databases_own(database):
     source = database.source({"g": ["a", "b", "b"], "note": ["at :noon", "5%", "x"], "d": [1, 0, 1]})
     where = "note = 'at :noon' OR note LIKE '5%' -- or else"
-    query = fs.Source(url=database.url, query=f"SELECT g, d AS ok FROM {source.table} WHERE {where}\n;")
+    query = fs.Source(
+        url=database.url, query=f"SELECT g, d AS ok FROM {source.table} WHERE {where}\n; -- done"
+    )
     assert fs.scan(source.replace(where=where), groups="g", decision="d").rows == 2
     assert fs.scan(query, groups="G", decision="ok").rows == 2
     assert fs.scan(query.replace(where="g = 'b'"), groups="g", decision="ok").rows == 1

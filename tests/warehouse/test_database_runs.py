@@ -1,11 +1,12 @@
 """Periods, joins, rights and failures of a database source."""
 
 import json
+import re
 import sys
 import threading
 import time
 import traceback
-from datetime import timedelta, timezone
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ import pytest
 import fairspark as fs
 from fairspark import extras
 from tests.pipeline.gates import DAYS, SPEC, config, config_file, daily_table, direct, exit_code
+from tests.pipeline.spellings import JANUARY_2, NO_DATES, spelled_table
 from tests.servers import PASSWORD, free_port
 from tests.warehouse.databases import LOOSE_TEXT
 
@@ -56,6 +58,25 @@ def test_periods(database, kind, tmp_path):
     found, audit = stored_rows(source, tmp_path / "one", "2027-03-14")
     assert found == {"2027-03-14": days["2027-03-14"]}
     assert audit.about["rows with no period, left out"] == "2"
+
+
+def test_dates_in_other_spellings(database, tmp_path):
+    source = database.source(spelled_table().rename(columns={"day": "decided"}))
+    for folder, period in (("all", ()), ("one", ["2027-01-02"])):
+        found, audit = stored_rows(source, tmp_path / folder, *period)
+        assert found["2027-01-02"] == 4 * len(JANUARY_2)
+        assert audit.about["rows with no period, left out"] == str(4 * len(NO_DATES))
+
+
+def test_infinity_in_postgresql_is_no_period(postgresql, tmp_path):
+    source = postgresql.source(
+        {"decided": ["2027-01-02 12:00Z"] * 2 + ["infinity"], "g": [1, 2, 1], "d": [0, 1, 1]},
+        decided="TIMESTAMPTZ",
+    )
+    for folder, period in (("all", ()), ("one", ["2027-01-02"])):
+        assert (
+            stored_rows(source, tmp_path / folder, *period)[1].about["rows with no period, left out"] == "1"
+        )
 
 
 def test_periods_that_are_no_days(database, tmp_path):
@@ -127,6 +148,12 @@ def test_join_keys_match_as_they_do_on_spark(database):
     assert groups(["a", "é"], ["A", "e", "a"], id=LOOSE_TEXT[database.name]) == {"g2": 1, None: 1}
     assert groups([2**60], [2**60 + 1, 2**60]) == {"g1": 1}
     assert groups([1], [1, 2, 2]) == {"g0": 1}
+    assert groups([b"\xff\x01", b"\xfe\x01", b" a"], [b"\xfe\x01", b"\xfd\x01", b"a "]) == {"g0": 1, None: 2}
+    if database.name != "sqlite":
+        midnight = datetime(2027, 1, 2)
+        assert groups([midnight.date()], [midnight.replace(hour=1), midnight]) == {"g1": 1}
+        with pytest.raises(fs.InputError, match="cannot be compared safely"):
+            groups([midnight], [midnight.replace(tzinfo=timezone.utc)])
     with pytest.raises(fs.InputError, match="several rows for one value"):
         groups([1, 2], [1, 2, 2])
     with pytest.raises(fs.InputError, match="too long to be exact"):
@@ -176,6 +203,8 @@ def test_mistakes_are_one_line(database):
     assert "nowhere" in refusal(source.replace(table="nowhere"))
     assert "nothing" in refusal(source.replace(where="nothing = 1"))
     assert "column 'd' not found" in refusal(source)
+    twice = f"SELECT *, 1 AS d FROM {source.table} AS one JOIN {source.table} AS other USING (e)"
+    assert re.search("ambiguous|Duplicate", refusal(source.replace(table=None, query=twice)))
 
 
 @pytest.mark.parametrize("server", ["postgresql", "mariadb"])
@@ -185,6 +214,7 @@ def test_no_way_in_is_one_line(server, request):
         address = url.set(**changed).render_as_string(hide_password=False)
         assert "could not be reached" in refusal(fs.Source(url=address, table="t"), fs.InputError)
     given = url.render_as_string(hide_password=False)
+    assert refusal(fs.Source(url=given, table="t", options={"charset": "none"}))
     assert "colour" in refusal(fs.Source(url=given, table="t", options={"colour": "red"}))
     assert "option `password`" in refusal(fs.Source(url=given.replace(PASSWORD, f"a@{PASSWORD}"), table="t"))
 

@@ -56,6 +56,8 @@ def test_delta_gives_its_live_rows_and_old_versions(tmp_path):
     assert fs.scan(fs.Source(path=tmp_path, version=0), SPEC) == direct(TABLE)
     assert fs.audit(DeltaTable(tmp_path, version=1), SPEC).about["version"] == "1"
     assert fs.scan(DeltaTable(tmp_path).to_pyarrow_dataset(), SPEC) == direct(live)
+    with pytest.raises(fs.InputError, match="is a Delta table"):
+        fs.scan(dataset.dataset(tmp_path, partitioning="hive"), SPEC)
     with pytest.raises(fs.InputError, match=r"no version 3. Its last is 2"):
         fs.scan(fs.Source(path=tmp_path, version=3), SPEC)
 
@@ -117,11 +119,20 @@ def test_icebergs_columns_are_known_by_id(iceberg):
         with iceberg.update_schema() as schema:
             schema.rename_column(old, new)
     assert fs.scan(iceberg.location(), SPEC) == direct(TABLE.assign(race=TABLE.sex, sex=TABLE.race))
+    again = fs.Source(path=iceberg.location(), version=iceberg.current_snapshot().snapshot_id)
+    with pytest.raises(fs.InputError, match="has named two different columns"):
+        fs.scan(again, SPEC)
+    with iceberg.update_schema() as schema:
+        schema.rename_column("y", "repaid")
+    assert (
+        fs.scan(again, groups="day", decision="y").rows
+        == fs.scan(again, groups="day", decision="repaid").rows
+    )
     with iceberg.update_schema() as schema:
         schema.delete_column("race")
     with iceberg.update_schema() as schema:
         schema.add_column("race", StringType())
-    assert fs.scan(iceberg, groups="race", label="y", score="s").groups == [(0, (None,))]
+    assert fs.scan(iceberg, groups="race", score="s").groups == [(0, (None,))]
 
 
 def test_a_widened_score_is_compared_as_a_double(tmp_path):

@@ -63,7 +63,8 @@ def test_a_listing_of_over_1000_files(bucket):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, range(1050)))
-    s3.write_object(f"{bucket}/many/_SUCCESS", b"")
+    for marker in ("many", "many/_SUCCESS", f"many/day={DAYS[0]}_$folder$"):
+        s3.write_object(f"{bucket}/{marker}", b"")
     put(f"{bucket}/many-more/a.parquet", TABLE.to_parquet)
     assert fs.scan(f"{bucket}/many", SPEC) == direct(TABLE[:1050])
     night = fs.run(config({"path": f"{bucket}/many/", "period_column": "day"}), DAYS[0])

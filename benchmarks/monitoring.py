@@ -50,7 +50,7 @@ class World:
 
     def table(self, random: np.random.Generator) -> pd.DataFrame:
         days = pd.date_range("2027-01-04", periods=self.nights)
-        is_weekend = np.asarray(days.dayofweek >= 5) & self.has_rhythm
+        is_weekend = np.asarray(days.day_of_week >= 5) & self.has_rhythm
         rows = random.poisson(self.rows * np.where(is_weekend, WEEKEND_ROWS, 1.0))
         parts, shared = [], {group: random.normal(size=self.nights) for group in SHARES}
         for (group, share), label in product(SHARES.items(), (0, 1)):

@@ -20,9 +20,12 @@ spec:
 checks:
   - {criterion: independence, min_ratio: 0.8}
   - {criterion: separation, measures: [true_positive_rate], max_difference: 0.05, severity: warning}
+  - {criterion: drift, max_change: 0.02, severity: warning}
 
-window: 30
+window: [7, 30]
+label_delay: 14
 
 output:
   store: output/fairness
   html: output/card-approvals/{period}.html
+  notify: {urls: ["${SLACK_URL}"]}

@@ -19,7 +19,9 @@ PERIODS_A_YEAR = 365
 
 # Until periods show their own spread, it is taken as twice what sampling explains, with the weight of two.
 _FIRST_SPREAD, _FIRST_PERIODS = 2.0, 2
-_DEGREES_OF_FREEDOM = 30
+# Degrees of freedom. The spread has a floor, so it is not wholly unknown at first, and real periods have
+# longer tails than a normal curve however many there are.
+_FIRST_FREEDOM, _MOST_FREEDOM = 8, 30
 _CLEAR_RHYTHM = 4.0  # An F statistic.
 
 
@@ -69,6 +71,7 @@ class Steps:
     start: Array
     size: Floats
     error: Floats
+    freedom: Array
     before: Shares
     after: Shares
     moved: Array
@@ -76,7 +79,7 @@ class Steps:
 
     def margin(self, alpha: float) -> Floats:
         """One-sided."""
-        return np.asarray(-stdtrit(_DEGREES_OF_FREEDOM, alpha) * self.error)
+        return np.asarray(-stdtrit(self.freedom, alpha) * self.error)
 
 
 def find_steps(sides: Shares, turns: Array, fewest_before: int, fewest_after: int, most_after: int) -> Steps:
@@ -119,7 +122,9 @@ def find_steps(sides: Shares, turns: Array, fewest_before: int, fewest_after: in
         has_rhythm[:, None], *(_levels(without_step, weights, each) for each in (turns, 0 * turns))
     )
     has_moved = is_known & is_later & ((gaps - level) * size[:, None] > size[:, None] ** 2 / 2)
-    return Steps(start, size, error, before, after, has_moved.sum(1), (is_known & is_later).sum(1))
+    freedom = np.where(has_rhythm, weekly.freedom[:, 0], plain.freedom[:, 0]) + _FIRST_FREEDOM
+    freedom = np.minimum(freedom, _MOST_FREEDOM)
+    return Steps(start, size, error, freedom, before, after, has_moved.sum(1), (is_known & is_later).sum(1))
 
 
 class _Fit:

@@ -103,7 +103,8 @@ class Night:
             scope, problems = Scope(len(span), periods.in_words(span)), self._problems(span)
             yield from placed(Judging(check, self._panels_of(span)).verdicts(), scope, problems)
         end, has_windows = spans[0][-1], self.span is None and len(spans[0]) > 1
-        if has_windows and self.config.newest_period and not self._problems([end]):
+        is_one_of_several = len(self.history.present(spans[-1])) > 1 and not self._problems([end])
+        if has_windows and self.config.newest_period and is_one_of_several:
             newest = self._newest(spans[-1])
             hint = [_LATE_LABELS] if check.needs_label and not self.config.label_delay else []
             yield from newest.verdicts(check, hint)

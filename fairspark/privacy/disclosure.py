@@ -19,7 +19,7 @@ from fairspark.measures.panel import Panel, Panels
 from fairspark.privacy.hidden_gaps import has_small_side, in_place_of, is_plain
 from fairspark.privacy.options import MIN_GROUP_SHOWN, DisclosureOptions
 from fairspark.privacy.rounding import FINE_STEP, rounded
-from fairspark.privacy.suppression import cells_of, every_cell, hidden_cells
+from fairspark.privacy.suppression import Cell, cells_of, every_cell, hidden_cells
 from fairspark.privacy.view import View
 
 
@@ -42,14 +42,15 @@ class Disclosure:
         """
         panels = panels or audit.panels
         self.audit, self._of_other_periods = audit, dict[int, Disclosure]()
-        self._panels = panels
         self.min_group_shown = DisclosureOptions(min_group_shown=min_group_shown).min_group_shown
-        self._hidden, self._hides_all = hidden_cells(panels, self.min_group_shown), hides_all
-        if hides_all:
-            self._hidden |= every_cell(panels) - {()}
+        self._hides_all, hidden = hides_all, hidden_cells(panels, self.min_group_shown)
+        self._hide(panels, hidden | (every_cell(panels) - {()}) if hides_all else hidden)
+
+    def _hide(self, panels: Panels, hidden: set[Cell]) -> None:
+        self._panels, self._hidden = panels, hidden
         self.shows_total = () not in self._hidden
         self.pooled = [self._view(panel, False) for panel in panels.pooled]
-        segments = panels.by_segment if audit.spec.segments else []
+        segments = panels.by_segment if panels.spec.segments else []
         self.by_segment = [self._view(panel, True) for panel in segments] or self.pooled
         self._views = {(view.source.segment, view.source.attribute): view for view in self.by_segment}
         self._anywhere = {view.source.attribute: self._in_any_segment(view) for view in self.pooled}
@@ -85,9 +86,11 @@ class Disclosure:
         if verdict.panels is self.audit.panels or verdict.panels is self._panels:
             return self
         if id(verdict.panels) not in self._of_other_periods:
-            self._of_other_periods[id(verdict.panels)] = Disclosure(
-                self.audit, self.min_group_shown, verdict.panels
-            )
+            own = copy(self)
+            own._of_other_periods = {}
+            # What the window hides stays hidden, or a part of it could be taken from its total.
+            own._hide(verdict.panels, self._hidden | hidden_cells(verdict.panels, self.min_group_shown))
+            self._of_other_periods[id(verdict.panels)] = own
         return self._of_other_periods[id(verdict.panels)]
 
     def view_of(self, verdict: Verdict) -> View:

@@ -19,7 +19,7 @@ from tests.pipeline.gates import DAYS, SPEC, daily_table, direct
 TABLE = daily_table()
 CHECKS = [fs.Independence(min_ratio=0.8), fs.Sufficiency(max_difference=0.1, severity="warning")]
 OLD, NEW = (fs.Audit(direct(TABLE, [day]), CHECKS) for day in DAYS[:2])
-FIXTURES = [Path(__file__).with_name(f"store_format_{version}") for version in (1, 2)]
+FIXTURES = [Path(__file__).with_name(f"store_format_{version}") for version in (1, 2, 3)]
 
 
 @pytest.fixture(params=["folder", *(pytest.param(k, marks=pytest.mark.spark) for k in ("uri", "tables"))])

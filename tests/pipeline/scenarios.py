@@ -69,7 +69,7 @@ def postgresql(spark):
     assert os.environ["DATABASE_PASSWORD"] not in audit.to_json()
     instants = {"dbtable": "(SELECT *, at AT TIME ZONE 'UTC' AS instant FROM decisions) AS decisions"}
     zoned = {**source, "options": options | instants, "period_column": "instant"}
-    assert run(config(zoned, output={"store": "from_postgresql"}), DAYS[2]).tally == direct(TABLE, DAYS[1:2])
+    assert run(config(zoned, output={"store": "by_instant"}), DAYS[2]).tally == direct(TABLE, DAYS[1:2])
     elsewhere = {"currentSchema": "information_schema"}  # If it were ignored, `decisions` would be found.
     assert "does not exist" in refusal(config({**source, "options": options | elsewhere}))
     told = refusal(config({**source, "options": options | {"password": "wrong"}}))

@@ -91,9 +91,14 @@ def drift_verdicts(check: Drift, timeline: Timeline, measures: Sequence[str]) ->
     plans = [planner.plan(panel) for panel in panels.by_segment or panels.pooled]
     family = max(1, 2 * sum(plan.pair_count for plan in plans) * len(check.measure_names(panels.spec)))
     scope, problems = Scope(count, in_words(list(timeline.periods))), list[Problem]()
-    if count < FEWEST_BEFORE + FEWEST_AFTER:
-        text = f"It takes {FEWEST_BEFORE + FEWEST_AFTER} stored periods to tell. Run some earlier ones."
-        problems.append(Problem(text, "blocking"))
+    needed = FEWEST_BEFORE + FEWEST_AFTER
+    if count < needed and check.since:  # Accepting a change must not close the gate.
+        text = f"It takes {needed} stored periods from `since` on to tell, and there are {count}."
+        problems.append(Problem(text, "warning" if count else "blocking"))
+    elif count < needed:
+        problems.append(
+            Problem(f"It takes {needed} stored periods to tell. Run some earlier ones.", "blocking")
+        )
     for attribute in panels.spec.attributes:
         own = [plan for plan in plans if plan.panel.attribute == attribute]
         for measure in measures:

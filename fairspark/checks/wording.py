@@ -244,7 +244,7 @@ def reasons(verdict: Verdict) -> list[str]:
     elif verdict.status == "inconclusive" and evidence.coverage.is_enough and not evidence.problems:
         found.append("There are too few rows to certify that every gap is within it.")
     if verdict.is_of_newest and verdict.status == "pass" and not verdict.certified:
-        found.append("One period alone fails only when it is surely beyond that.")
+        found.append("One period alone fails only when it is surely beyond that, and unlike earlier ones.")
     texts = [*found, *(problem.text for problem in evidence.problems), _coverage_of(verdict)]
     return [text for text in (_breaches(verdict), *texts, *verdict.plan.notes) if text]
 

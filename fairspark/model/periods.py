@@ -1,7 +1,7 @@
 """Periods are text. Those that follow a calendar can be counted through, so gaps in them can be named."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -144,8 +144,13 @@ def require_numbers(periods: Sequence[str], column: str) -> None:
     if periods and is_day(periods[0]):
         raise InputError(
             f"period column {column!r} holds whole numbers, so no row is of {periods[0]!r}. "
+            f"If they are dates, ask for {periods[0].replace('-', '')}. "
             "If they are nanosecond timestamps, which Spark cannot read, write them as microseconds."
         )
+
+
+def has_calendar(period: str) -> bool:
+    return _calendar_of(period) is not None
 
 
 def is_day(period: str) -> bool:
@@ -210,12 +215,19 @@ def ending_at(end: str, count: int) -> list[str]:
     return [_period_at(sequence, number) for number in range(max(last - count + 1, lowest), last + 1)]
 
 
-def latest(periods: Iterable[str], end: str, count: int) -> list[str]:
-    """Those among the `count` that end at `end`: of its calendar, or else of these."""
-    known = set(periods)
-    if _calendar_of(end):
-        return [period for period in ending_at(end, count) if period in known]
-    return in_order(period for period in known if order_of(period) <= order_of(end))[-count:]
+def latest(periods: Collection[str], end: str, count: int) -> list[str]:
+    """The last `count` of these, up to `end`."""
+    if _calendar_of(end) and all(period in periods for period in ending_at(end, count)):
+        return ending_at(end, count)  # As is usual, and with no sorting.
+    calendar, last = _calendar_of(end), order_of(end)
+    return in_order(each for each in periods if _calendar_of(each) is calendar and order_of(each) <= last)[
+        -count:
+    ]
+
+
+def is_to_come(period: str) -> bool:
+    calendar = _calendar_of(period)
+    return calendar is not None and calendar.start(period) > datetime.now() + FARTHEST_ZONES
 
 
 def is_within(period: str, start: str | None, end: str | None) -> bool:

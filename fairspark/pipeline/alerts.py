@@ -22,6 +22,10 @@ _TITLES = {"pass": "passes again", "warn": "warns", "fail": "fails", "inconclusi
 # A group may be called <!channel>, @all or [x](http://...), and must ring nobody and link nowhere.
 _NO_MARKUP = {"<": "‹", ">": "›", "@": "@\u200b", "](": "]\u200b("}
 _LONGEST_ERROR = 1_000
+_UNDELIVERED, _MOST_LOST = (
+    "undelivered",
+    10,
+)  # A state that any other differs from, with the titles that were lost.
 
 log = logging.getLogger("fairspark")
 
@@ -58,7 +62,7 @@ class Alerts:
     def _send(self, state: str, title: str, body: str, kind: str, report: str | None) -> str:
         store, last = self._memory()
         body = _as_text(body) + (f"\n\nReport: {report}" if report else "")
-        sent, failures = {}, []
+        sent, undelivered, failures = {}, {}, []
         for number, url in enumerate(self._notify.urls):
             service = attempt(partial(self._service, number))
             if isinstance(service, FairsparkError):  # Told even on a quiet night, before it matters.
@@ -67,13 +71,17 @@ class Alerts:
             key = hashlib.sha256(fill(url).encode()).hexdigest()[:16]
             if state == last.get(key, _ALL_IS_WELL) or key in sent:
                 continue
-            if self._deliver(service, _as_text(title), body, kind):
+            was, lost = json.loads(last.get(key, _ALL_IS_WELL))
+            lost = [each for each in lost if each != title] if was == _UNDELIVERED else []
+            preface = _as_text(f"Not delivered before: {'; '.join(lost)}.\n\n") if lost else ""
+            if self._deliver(service, _as_text(title), preface + body, kind):
                 sent[key] = state
             else:
+                undelivered[key] = json.dumps([_UNDELIVERED, [*lost, title][-_MOST_LOST:]])
                 failures.append(f"URL {number + 1} did not take it, and the next run will try again")
         try:
-            if sent and store:
-                store.note_alerts(self._name, sent)
+            if (sent or undelivered) and store:
+                store.note_alerts(self._name, undelivered | sent)
         except Exception:
             failures.append("it could not be noted in the store, so it may come again")
         successes = [f"sent to {len(sent)} of {len(self._notify.urls)}"] if sent else []

@@ -1,11 +1,11 @@
 """A run that has a store: each period is counted, judged as its own night would judge it, and saved."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from fairspark.errors import FairsparkError, attempt, unwrap
+from fairspark.errors import FairsparkError, attempt, listing, unwrap
 from fairspark.measures.timeline import LOOK_BACK
 from fairspark.model import periods
 from fairspark.model.tally import Tally
@@ -21,21 +21,30 @@ from fairspark.store.store import Store, added_up
 log = logging.getLogger("fairspark")
 
 
-def with_late_labels(config: Config, chosen: list[str] | None) -> list[str] | None:
-    """The periods to count."""
+def with_late_labels(config: Config, chosen: list[str] | None, stored: Collection[str]) -> list[str] | None:
+    """The periods to count. After missed nights, they go back to all that were left without labels."""
     if not (chosen and config.label_delay):
         return chosen
-    return [*periods.ending_at(chosen[0], config.label_delay + 1)[:-1], *chosen]
+    *earlier, _ = periods.ending_at(chosen[0], config.label_delay + max(LOOK_BACK, *config.window, 0))
+    last_run = max(
+        (place for place, period in enumerate(earlier) if period in stored), default=len(earlier) - 1
+    )
+    return [*earlier[max(last_run + 1 - config.label_delay, 0) :], *chosen]
 
 
 class Counting:
-    """`chosen` are the periods that were asked for, or None for all of the source's."""
+    """`chosen` are the periods that were asked for, or None for all of the source's.
+
+    `late` gets the audit of each earlier period that its own night did not save.
+    """
 
     def __init__(self, config: Config, store: Store, source: PeriodSource, chosen: list[str] | None) -> None:
         self._config, self._store, self._source, self._chosen = config, store, source, chosen
         self._runs = store.current(config.name)
         self._history = History(config.spec, self._runs, partial(store.tallies, config.name, runs=self._runs))
-        scanned = with_late_labels(config, chosen)
+        scanned = with_late_labels(config, chosen, self._runs)
+        self._first_stored = next(iter(self._runs), None)
+        self.late: dict[str, Audit] = {}
         self._unseen = set(self._runs) if scanned is None else set(self._runs).intersection(scanned)
         self._counted: list[str] = []
         self._latest: Audit | FairsparkError | None = None
@@ -65,9 +74,13 @@ class Counting:
         audit.about = {"period": periods.in_words(asked), **audit.about}
         if empty := periods.in_order(set(asked) - set(self._counted)):
             audit.about["periods with no rows, not saved"] = periods.in_words(empty)
+        if self.late:
+            told = [f"{period} ({each.status})" for period, each in self.late.items()]
+            audit.about["earlier periods, judged only now"] = listing(told, 30)
         if withdrawn := periods.in_order(self._unseen):
             audit.about["stored periods that the source no longer has"] = periods.in_words(withdrawn)
-            if self._chosen:  # Then each of them was asked for. A whole source may just keep few periods.
+            # A whole source may just keep few periods, but it does not drop its newest.
+            if self._chosen or periods.order_of(withdrawn[-1]) > periods.order_of(asked[-1]):
                 audit.obstacles = [withdrawn_text(withdrawn)]
         return audit, asked[-1]
 
@@ -77,15 +90,37 @@ class Counting:
     def _entries(self) -> Iterator[Entry]:
         config, source = self._config, self._source
         for period, tally in source.tallies():
+            is_earlier = self._chosen is not None and period not in self._chosen
+            is_late = is_earlier and self._is_missed(period)
             self._unseen.discard(period)
             self._counted.append(period)
             self._history.add(period, tally)
             self._history.keep_only(self._worth_keeping(period))
-            is_recounted = self._chosen is not None and period not in self._chosen
+            is_recounted = is_earlier and not is_late
             # A period whose window cannot be judged is saved all the same: it adds to the windows that can.
             self._latest = None if is_recounted else attempt(self._night(period).audit)
             audit = self._latest if isinstance(self._latest, Audit) else None
-            yield Entry(period, tally, audit, source.versions, config.dating, source.undated, is_recounted)
+            if is_late and audit:
+                self.late[period] = audit
+            yield Entry(
+                period,
+                tally,
+                audit,
+                source.versions,
+                config.dating,
+                source.undated,
+                is_recounted,
+                config.output.min_group_shown,
+            )
+
+    def _is_missed(self, period: str) -> bool:
+        """Whether the gate was running by then, and saved nothing for it."""
+        first = self._first_stored
+        return (
+            first is not None
+            and period not in self._history.known
+            and periods.order_of(first) < periods.order_of(period)
+        )
 
     def _worth_keeping(self, period: str) -> list[str]:
         """Those that are not saved yet or are used again. One night adds up a long window as it reads."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from statistics import median
 
 from fairspark.checks.base import Check
@@ -12,6 +12,7 @@ from fairspark.checks.judging import Judging
 from fairspark.checks.newest import Newest
 from fairspark.checks.rule import decide
 from fairspark.checks.verdict import Scope, Verdict
+from fairspark.errors import ConfigError
 from fairspark.measures.catalog import AUC
 from fairspark.measures.panel import Panels
 from fairspark.measures.timeline import LOOK_BACK
@@ -23,6 +24,7 @@ from fairspark.pipeline.history import History
 from fairspark.results import Audit
 
 _FEW_ROWS, _FEWEST_USUAL_ROWS = 0.1, 100
+_LONGEST_BREAK = 4  # Periods.
 _LATE_LABELS = Problem("If labels come late, set `label_delay`.", "warning")
 
 
@@ -72,8 +74,11 @@ class Night:
         return bool(self.config.label_delay) and any(check.needs_label for check in self.config.checks)
 
     def _end(self, of_labels: bool) -> str:
-        delay = self.config.label_delay if of_labels else 0
-        return periods.ending_at(self.last, delay + 1)[0] if delay else self.last
+        if not (of_labels and self.config.label_delay):
+            return self.last
+        due = periods.ending_at(self.last, self.config.label_delay + 1)[0]
+        # A weekend or a holiday has no rows whose labels could be due.
+        return (self.history.present(periods.ending_at(due, _LONGEST_BREAK + 1)) or [due])[-1]
 
     def _spans(self, of_labels: bool) -> list[list[str]]:
         """The shortest first."""
@@ -111,7 +116,11 @@ class Night:
 
     def _newest(self, window: Sequence[str]) -> Newest:
         end = window[-1]
-        timeline = cache(partial(self.history.timeline, periods.ending_at(end, LOOK_BACK)))
+        timeline = cache(
+            lambda has_bins: self.history.timeline(
+                periods.latest(self.history.known, end, LOOK_BACK), has_bins
+            )
+        )
         return Newest(
             end, Panels(self.history.total([end])), self._panels_of(window), timeline, self._shortfall(window)
         )
@@ -136,6 +145,8 @@ class Night:
         for measure in check.measure_names(self.config.spec):
             by_end.setdefault(self._end("label" in needs_of(measure)), []).append(measure)
         for end, measures in by_end.items():
+            if check.since and periods.has_calendar(end) and not periods.has_calendar(check.since):
+                raise ConfigError(f"Drift's `since` is {check.since!r}. Write it as {self.last} is written.")
             known = periods.latest(self.history.known, end, LOOK_BACK)
             known = [period for period in known if periods.is_within(period, check.since, None)]
             timeline = self.history.timeline(known, has_bins=AUC.name in measures)

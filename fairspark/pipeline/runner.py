@@ -57,12 +57,13 @@ def run(
             chosen = _chosen(config, period, start, end, from_store)
             store = _prepare_outputs(config, chosen[-1] if chosen else None, from_store)
             last: str | None
+            late: dict[str, Audit] = {}
             if store and from_store:
                 audit, last = _judge_stored(
                     config, store, chosen, is_range=start is not None or not config.window
                 )
             else:
-                audit, last = _count(config, store, chosen, engine, progress)
+                audit, last, late = _count(config, store, chosen, engine, progress)
             audit.about = {"name": config.name, **config.source.about(), **audit.about}
             stored = list(store.current(config.name)) if store and (alerts or config.output.html) else []
             _write_reports(config, audit, store, last, stored)
@@ -70,13 +71,16 @@ def run(
         if alerts:
             alerts.of_error(error, next((str(each) for each in (period, end) if each is not None), None))
         raise
-    is_of_the_past = last and stored and periods.order_of(last) < periods.order_of(stored[-1])
-    if (
-        alerts
-        and not is_of_the_past
-        and (outcome := alerts.of_audit(audit, last, _report_place(config, last)))
-    ):
-        audit.about["alert"] = outcome
+    # A mistyped year in the store must not make every real night a run of the past.
+    newest = next((each for each in reversed(stored) if not periods.is_to_come(each)), None)
+    if alerts and last and newest and periods.order_of(last) < periods.order_of(newest):
+        audit.about["alert"] = f"none, as the store has a later period, {newest}"
+    elif alerts:
+        outcomes = [
+            alerts.of_audit(each, period, None) for period, each in late.items() if each.status == "fail"
+        ]
+        if outcome := alerts.of_audit(audit, last, _report_place(config, last)) or "".join(outcomes[-1:]):
+            audit.about["alert"] = outcome
     return audit
 
 
@@ -145,15 +149,19 @@ def _count(
     chosen: list[str] | None,
     engine: EngineName | None,
     progress: Progress | None,
-) -> tuple[Audit, str | None]:
-    source = PeriodSource(config, with_late_labels(config, chosen), engine, progress)
+) -> tuple[Audit, str | None, dict[str, Audit]]:
+    """The audit, its last period, and the audits of earlier periods that came late."""
+    stored = store.current(config.name) if store and config.label_delay else {}
+    source = PeriodSource(config, with_late_labels(config, chosen, stored), engine, progress)
+    late: dict[str, Audit] = {}
     if store:
-        audit, last = Counting(config, store, source, chosen).run()
+        counting = Counting(config, store, source, chosen)
+        (audit, last), late = counting.run(), counting.late
     else:
         audit, last = _judge_at_once(source, chosen), chosen[-1] if chosen else None
     audit.about |= {**source.versions, "engine": config.secrets.hide(source.route)}
     audit.about |= {f"{kind}, left out": f"{rows:,}" for kind, rows in source.skipped.items() if rows}
-    return audit, last
+    return audit, last, late
 
 
 def _judge_at_once(source: PeriodSource, chosen: list[str] | None) -> Audit:

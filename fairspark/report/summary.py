@@ -89,7 +89,7 @@ class Summary:
         if audit.status == "fail" and all(verdict.check.needs_history for verdict in closing):
             return f"A gap has changed for good, for {where}."
         if audit.status == "pass" and any(verdict.is_of_newest for verdict in closing):
-            return "Over the window every gap is within its tolerance, and no newest gap is surely beyond it."
+            return "Every gap of the window is within tolerance, and no new breach is sure."
         return {
             "fail": f"Groups differ by more than a tolerance allows, for {where}.",
             "inconclusive": f"A check could not be decided for {where}, so nothing was shown either way.",

@@ -12,6 +12,8 @@ from fairspark.checks.tables import verdict_rows
 from fairspark.checks.verdict import worst_first
 from fairspark.checks.wording import sentence
 from fairspark.model.tally import Tally
+from fairspark.privacy.disclosure import Disclosure
+from fairspark.privacy.options import MIN_GROUP_SHOWN
 from fairspark.results import Audit
 from fairspark.store.layout import FORMAT_VERSION, TABLES, VERDICT_FIELDS
 from fairspark.store.runs import Run
@@ -35,6 +37,7 @@ class Entry:
     dating: Mapping[str, str | None] | None = None
     undated: int = 0
     is_recounted: bool = False
+    min_group_shown: int = MIN_GROUP_SHOWN
 
     def tables(
         self, now: datetime, earlier: Run | None, kept_verdicts: pa.Table | None
@@ -64,7 +67,7 @@ class Entry:
             }
         if earlier and earlier["first_status"]:
             run |= {name: earlier[name] for name in _FIRST_JUDGEMENT}
-        verdicts = _verdicts(self.audit) if kept_verdicts is None else kept_verdicts
+        verdicts = _verdicts(self.audit, self.min_group_shown) if kept_verdicts is None else kept_verdicts
         return {"tallies": cells, "verdicts": verdicts, "runs": record("runs", run)}
 
 
@@ -89,10 +92,15 @@ def _judgement(audit: Audit, now: datetime) -> Run:
     return dict(zip((*_JUDGEMENT, *_FIRST_JUDGEMENT), judgement, strict=True))
 
 
-def _verdicts(audit: Audit | None) -> pa.Table:
+def _verdicts(audit: Audit | None, min_group_shown: int) -> pa.Table:
     verdicts = audit.judged if audit else []
     rows = verdict_rows(audit.checks if audit else (), ((each, sentence(each)) for each in verdicts))
-    rows = [row | {"fewest_people": each.fewest_people} for row, each in zip(rows, verdicts, strict=True)]
+    if audit and verdicts:
+        # A gap that this night's report hides must stay hidden in the trend of later ones.
+        disclosure = Disclosure(audit, min_group_shown or MIN_GROUP_SHOWN)
+        for row, each in zip(rows, verdicts, strict=True):
+            is_large = each.fewest_people >= disclosure.min_group_shown
+            row["fewest_people"] = 0.0 if is_large and disclosure.withholds_gap(each) else each.fewest_people
     columns = [
         pa.array([row.get(name) for row in rows], kind, from_pandas=True)
         for name, kind in VERDICT_FIELDS.items()

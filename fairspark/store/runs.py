@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from fairspark.errors import ConfigError, InputError, MergeError, listing
 from fairspark.model.identity import differences
-from fairspark.model.periods import in_order
+from fairspark.model.periods import are_alike, day_of, in_order
 from fairspark.model.spec import ANSWER_ROLES, Spec
 from fairspark.model.tally import Tally
 from fairspark.model.values import fold, fold_answer
@@ -95,6 +95,16 @@ def refuse_other_dating(name: str, runs: Runs, dating: Mapping[str, str | None] 
                 f"{name!r} is stored with the `{key}` {first[key]!r}, not {other[key]!r}, so a row could "
                 "count in two periods. Use a new name and backfill it."
             )
+
+
+def refuse_other_spelling(name: str, runs: Runs, period: str) -> None:
+    """A day must not be stored both as 2027-01-02 and as 20270102."""
+    days = [each for each in runs if day_of(each)] if day_of(period) and period not in runs else []
+    if days and not any(are_alike(each, period) for each in days):
+        raise MergeError(
+            f"the days of {name!r} are stored as {days[-1]} is written, so {period} could be stored twice. "
+            "Ask for it in that spelling."
+        )
 
 
 def refuse_other_negatives(name: str, runs: Runs, new: Sequence[tuple[str, Tally]]) -> None:

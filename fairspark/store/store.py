@@ -187,6 +187,7 @@ class Store:
         for spec in {id(entry.tally.spec): entry.tally.spec for entry in entries}.values():
             rules.refuse_other_spec(name, known, spec)
         rules.refuse_other_dating(name, runs, entries[0].dating)
+        rules.refuse_other_spelling(name, runs, entries[0].period)
         rules.refuse_other_negatives(name, runs, [(entry.period, entry.tally) for entry in entries])
         recounted = {
             each.period: runs[each.period] for each in entries if each.is_recounted and each.period in runs

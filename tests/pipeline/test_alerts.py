@@ -80,7 +80,7 @@ def test_each_change_is_sent_once(tmp_path, hook):
         day(CALENDAR[7]),
     ]
     rows, output = stacked(*nights), notifying(html=tmp_path / "{period}.html")
-    for period in (*CALENDAR[:8], CALENDAR[1]):
+    for period in CALENDAR[:8]:
         for _ in ("the run", "its retry"):
             fs.run(gate(tmp_path, rows, output=output if period == CALENDAR[1] else notifying()), period)
     assert titles(hook) == [
@@ -179,3 +179,30 @@ def test_alerts_need_a_memory_and_judging_the_store_sends_none(tmp_path, hook):
     output = {"store": None, "notify": {"urls": "${HOOK}", "store": tmp_path / "sent"}}
     fs.run(gate(tmp_path, output=output)), fs.run(gate(tmp_path, output=output))
     assert titles(hook) == ["gate fails"]
+
+
+def test_a_failure_that_was_not_delivered_is_told_with_the_recovery(tmp_path, hook):
+    config = gate(tmp_path, stacked(day(CALENDAR[0], b=0.3), day(CALENDAR[1])), output=notifying())
+    for period in (CALENDAR[0], CALENDAR[1], CALENDAR[1]):
+        hook.is_up = period != CALENDAR[0]
+        fs.run(config, period)
+    (alert,) = hook.received
+    assert alert["message"].startswith(f"Not delivered before: gate fails ({CALENDAR[0]}).")
+
+
+def test_only_a_later_period_that_has_come_silences_a_run(tmp_path, hook):
+    rows = stacked(day("2020-01-01", b=0.3), day("2020-01-02", b=0.3), day("2020-01-03"), day("2199-01-01"))
+    config = gate(tmp_path, rows, output=notifying())
+    for period in ("2199-01-01", "2020-01-02", "2020-01-03", "2020-01-01"):
+        audit = fs.run(config, period)
+    assert titles(hook) == ["gate fails (2020-01-02)", "gate passes again (2020-01-03)"]
+    assert audit.about["alert"] == "none, as the store has a later period, 2020-01-03"
+
+
+def test_a_day_that_comes_late_and_fails_is_told(tmp_path, hook):
+    terms = {"output": notifying(), "label_delay": 2, "spec": {"label": "d"}}
+    fs.run(gate(tmp_path, day(CALENDAR[0]), **terms), CALENDAR[0])
+    rows = stacked(day(CALENDAR[0]), day(CALENDAR[1], b=0.1), day(CALENDAR[2]))
+    for _ in ("the run", "its retry"):
+        fs.run(gate(tmp_path, rows, **terms), CALENDAR[2])
+    assert titles(hook) == [f"gate fails ({CALENDAR[1]})", f"gate passes again ({CALENDAR[2]})"]

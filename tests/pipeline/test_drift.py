@@ -39,7 +39,10 @@ def test_from_the_store_with_objects_and_its_settings(tmp_path):
     assert status(max_change=0.02) == "fail"
     assert status(max_change=0.06) == "pass"
     assert status(max_change=0.02, severity="warning") == "warn"
-    assert status(max_change=0.02, since=CALENDAR[20]) == "inconclusive"
+    assert status(max_change=0.02, since=CALENDAR[20]) == "warn"
+    assert status(max_change=0.02, since=CALENDAR[90]) == "inconclusive"
+    with pytest.raises(fs.ConfigError, match="`since` is 'spring'"):
+        status(max_change=0.02, since="spring")
     with pytest.raises(fs.ConfigError, match="needs stored periods"):
         fs.audit(SHIFTED, groups="g", decision="d", checks=fs.Drift(max_change=0.02))
     with pytest.raises(fs.ConfigError, match=r"needs `output\.store`"):
@@ -110,3 +113,10 @@ def test_a_step_is_that_of_least_squares(seed):
         design * root[:, None], (sides.value[0, 0] - sides.value[1, 0]) * root, rcond=None
     )[0]
     assert (steps.start[0], steps.size[0]) == (30, pytest.approx(fitted[-1], rel=1e-3))
+
+
+def test_weekly_batches_that_are_stored_by_date(tmp_path):
+    rows = stacked(
+        *(day(period, b=0.5 if n < 13 else 0.41, rows=5000) for n, period in enumerate(CALENDAR[::7]))
+    )
+    assert drift(tmp_path, rows)[1].since.tolist() == [CALENDAR[13 * 7]]

@@ -8,6 +8,7 @@ import fairspark as fs
 from fairspark.sources.readers.parquet_files import RowGroups
 from tests.pipeline.gates import exit_code
 from tests.pipeline.nights import CALENDAR, FOUR_FIFTHS, day, days, gate, gate_file, statuses
+from tests.report.pages import points
 from tests.tables import block, stacked
 
 TONIGHT = CALENDAR[20]
@@ -178,3 +179,36 @@ def test_a_rerun_keeps_what_the_night_first_said(tmp_path):
     last = fs.Store(tmp_path / "store").periods("gate").iloc[-1]
     assert (last.status, last.first_status) == ("pass", "fail")
     assert "30.0% for B" in last.first_message
+
+
+def test_a_missed_night_loses_no_labels(tmp_path):
+    terms = {"spec": {"label": "y"}, "checks": [EQUAL_OPPORTUNITY], "window": 2, "label_delay": 2}
+    for night in (2, 3, 4, 5, 7):
+        rows = labelled_until(days(night + 1), CALENDAR[night - 2])
+        audit = fs.run(gate(tmp_path, rows, **terms), CALENDAR[night])
+    assert fs.Store(tmp_path / "store").load("gate") == fs.scan(rows, audit.spec)
+    assert audit.status == "fail"
+    assert audit.about["earlier periods, judged only now"] == f"{CALENDAR[6]} (fail)"
+
+
+def test_labels_are_not_due_for_a_weekend_with_no_rows(tmp_path):
+    weekdays = [period for period in CALENDAR[5:20] if pd.Timestamp(period).day_of_week < 5]
+    terms = {"spec": {"label": "y"}, "checks": [EQUAL_OPPORTUNITY], "window": 7, "label_delay": 3}
+    for period in weekdays[3:]:
+        due = CALENDAR[CALENDAR.index(period) - 3]
+        rows = labelled_until(stacked(*(day(each) for each in weekdays if each <= period)), due)
+        audit = fs.run(
+            gate(tmp_path, rows, **terms), start=weekdays[0] if period == weekdays[3] else period, end=period
+        )
+        assert audit.status == "pass"
+
+
+def test_a_gap_that_its_night_hid_stays_out_of_the_trend(tmp_path):
+    rows = stacked(
+        day(CALENDAR[0], b=0.47), block(3, 2 / 3, g="C", day=CALENDAR[0]), day(CALENDAR[1], b=0.45)
+    )
+    audit = fs.run(gate(tmp_path, rows, checks=[FOUR_FIFTHS | {"exclude": "C"}], window=1))
+    history = fs.Store(tmp_path / "store").history("gate")
+    for limit, shown in ((11, {0.9}), (0, {0.94, 0.9})):
+        drawn = points(audit.chart("trend", history=history, min_group_shown=limit), "period", "value")
+        assert {point["value"] for point in drawn} == shown

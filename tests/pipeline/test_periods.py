@@ -192,3 +192,19 @@ def test_a_long_history_is_read_through_its_index_and_without_it(tmp_path):
     pd.testing.assert_frame_equal(
         fs.Store(tmp_path / "store").periods("gate"), expected[2:].reset_index(drop=True)
     )
+
+
+def test_a_day_is_never_stored_in_two_spellings(tmp_path):
+    rows = days(3)
+    config = gate(tmp_path, rows.assign(day=rows.day.str.replace("-", "/")))
+    fs.run(config, CALENDAR[0])
+    with pytest.raises(fs.MergeError, match="could be stored twice"):
+        fs.run(config, "20270102")
+    assert fs.Store(tmp_path / "store").periods("gate").period.tolist() == CALENDAR[:1]
+
+
+def test_a_failed_day_that_leaves_the_source_does_not_open_the_gate(tmp_path):
+    assert fs.run(gate(tmp_path, stacked(days(3), day(CALENDAR[3], b=0.1)), window=2)).status == "fail"
+    audit = fs.run(gate(tmp_path, days(3), window=2))
+    assert audit.status == "inconclusive"
+    assert "fairspark forget" in audit.summary()

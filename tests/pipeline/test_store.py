@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairspark as fs
-from fairspark.store import entries
+from fairspark.store import entries, runs
+from fairspark.store import store as store_module
 from tests.pipeline.gates import DAYS, SPEC, daily_table, direct
 
 TABLE = daily_table()
@@ -180,7 +181,8 @@ def test_a_newer_format_and_a_lost_file_are_refused(tmp_path, monkeypatch):
     with pytest.raises(fs.InputError, match="Run that period again"):
         store.load("lost")
     with monkeypatch.context() as later:
-        later.setattr(entries, "FORMAT_VERSION", 99)
+        for module in (entries, runs):
+            later.setattr(module, "FORMAT_VERSION", 99)
         store.save("gate", OLD, period="p")
     for use in (store.load, store.history, lambda name: store.save(name, OLD, period="q")):
         with pytest.raises(fs.InputError, match=r"format 99.*Upgrade"):

@@ -21,7 +21,7 @@ def night(tmp_path_factory):
     (home / "dags").mkdir()
     dag = (ROOT / "jobs/airflow_dag.py").read_text()
     (home / "dags/gate.py").write_text(dag.replace("timedelta(minutes=10)", "timedelta(seconds=0)"))
-    config = gate_file(home, stacked(day("2027-01-01"), day("2027-01-02", 0.6, 0.3)), window=7)
+    config = gate_file(home, stacked(day("2027-01-01"), day("2027-01-02", 0.6, 0.3)), window=1)
     environment = os.environ | {"AIRFLOW_HOME": str(home), "AIRFLOW__CORE__LOAD_EXAMPLES": "false"}
 
     def airflow(*arguments, **more):

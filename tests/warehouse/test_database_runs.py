@@ -110,7 +110,9 @@ def test_a_night_reads_its_own_rows_by_the_index(postgresql, statements, tmp_pat
     }
     with postgresql.engine.connect() as connection:
         plan = (
-            connection.exec_driver_sql(f"EXPLAIN {statements[0]}", {"periods_1": "2027-06-01"})
+            connection.exec_driver_sql(
+                f"EXPLAIN {statements[0]}", dict.fromkeys(["periods_1", "periods_2"], "2027-06-01")
+            )
             .scalars()
             .all()
         )

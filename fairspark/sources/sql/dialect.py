@@ -129,8 +129,9 @@ class Dialect:
         """Equal only where every letter is, whatever the column's collation."""
         return text
 
-    def join_key(self, text: str) -> str:
-        return self.exact(text)
+    def join_key(self, x: str) -> str:
+        """Of bytes, or of exact text."""
+        return x
 
     def plain(self, x: str, kind: Kind) -> str:
         """A value that is no text, as the driver can hand it over."""

@@ -88,8 +88,8 @@ class MySql(Dialect):
     def exact(self, text: str) -> str:
         return f"CAST({text} AS BINARY)"
 
-    def join_key(self, text: str) -> str:
-        return f"UNHEX(SHA2({text}, 256))"  # It cannot index long text, and would compare every pair of rows.
+    def join_key(self, x: str) -> str:
+        return f"UNHEX(SHA2({x}, 256))"  # It cannot index long text, and would compare every pair of rows.
 
     def plain(self, x: str, kind: Kind) -> str:
         return f"({x} + 0)" if kind is Kind.WHOLE else x  # A BIT would come as bytes.

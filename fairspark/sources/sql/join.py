@@ -84,7 +84,7 @@ def _comparable(dialect: Dialect, *sides: SqlColumn) -> tuple[str, ...]:
             f"a join key of type {sides[0].kind.value} cannot be compared safely with one of type "
             f"{sides[1].kind.value}. Convert one in a `query`."
         )
-    return tuple(dialect.join_key(_as_text(dialect, side)) for side in sides)
+    return tuple(dialect.join_key(dialect.exact(_as_text(dialect, side))) for side in sides)
 
 
 def _as_text(dialect: Dialect, column: SqlColumn) -> str:

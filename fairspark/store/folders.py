@@ -27,7 +27,7 @@ from fairspark.store.layout import (
     folder_of,
     key_of,
 )
-from fairspark.store.shelves import Shelf, draft_of
+from fairspark.store.shelves import Shelf
 
 _LISTINGS = 100
 _MOST_UNINDEXED = 8
@@ -43,6 +43,7 @@ class FolderBackend:
         self._shelf = shelf
         self._records: dict[str, list[Record]] = {}  # A file never changes, so it is read once.
         self._indexed: dict[str, set[str]] = {}  # By name.
+        self._last_listed: dict[str, list[str]] = {}  # By folder.
 
     def write(self, name: str, run_id: str, tables: Written) -> None:
         try:
@@ -54,7 +55,7 @@ class FolderBackend:
         try:
             self._remove_replaced(name, OF_A_RUN if "runs" in tables else list(tables), tables[table])
             if "runs" in tables:
-                self._update_index(name)
+                self._update_index(name, len(tables["runs"]))
         except (OSError, InputError) as error:  # The run is committed, and holds all the same.
             log.warning("The store could not be tidied: %s.", _cause(error))
 
@@ -87,14 +88,15 @@ class FolderBackend:
     def _by_file(self, table: str, name: str) -> dict[str, list[Record]]:
         folder = folder_of(table, name)
         for _ in range(_LISTINGS):
-            # Listed twice, as one listing can miss both a run that is added and the one that it replaces.
-            files = self._tables_in(folder)
+            earlier, files = self._last_listed.get(folder), self._tables_in(folder)
             if table == "runs" and len(files) > _MOST_UNINDEXED and name not in self._indexed:
                 self._read_index(name)
             for file in files:
                 if file not in self._records and (rows := self._read(file, table)) is not None:
                     self._records[file] = as_records(rows)
-            if self._records.keys() >= set(files) and files == self._tables_in(folder):
+            # A listing can miss both a run that is added and the one that it replaces, so two must agree.
+            if self._records.keys() >= set(files) and (files == earlier or files == self._tables_in(folder)):
+                self._last_listed[folder] = files
                 return {file: self._records[file] for file in files}
         raise InputError(f"the files in {self._shelf.root}/{folder} keep changing. Try again.")
 
@@ -107,9 +109,9 @@ class FolderBackend:
         self._records |= found
         self._indexed[name] = set(found)
 
-    def _update_index(self, name: str) -> None:
-        listed = self._tables_in(folder_of("runs", name))
-        if len(set(listed) - self._indexed.get(name, set())) > _MOST_UNINDEXED:
+    def _update_index(self, name: str, added: int) -> None:
+        listed = self._last_listed.get(folder_of("runs", name), [])
+        if len(set(listed) - self._indexed.get(name, set())) + added > _MOST_UNINDEXED:
             by_file = self._by_file("runs", name)
             rows = [{**each, "file": file} for file, records in by_file.items() for each in records]
             table = pa.Table.from_pylist(rows, TABLES["runs"].append(pa.field("file", pa.string())))
@@ -120,16 +122,14 @@ class FolderBackend:
             self._indexed[name] = set(by_file)
 
     def _remove_replaced(self, name: str, tables: Sequence[str], periods: Iterable[str]) -> None:
-        """A run older than the newest committed one can never hold again, even if it is still writing."""
-        newest = dict.fromkeys(map(_file_of, periods), "")
+        """A run older than the newest committed one never holds again. `prune` clears unfinished ones."""
+        files = set(map(_file_of, periods))
+        found = [each for each in self._listed(folder_of(tables[-1], name)) if each[2] in files]
+        newest = {each[2]: each[1] for each in found}
         for table in reversed(tables):
-            found = self._listed(folder_of(table, name))
-            if table == tables[-1]:
-                newest |= {each[2]: each[1] for each in found if each[2] in newest}
-                newest |= {draft_of(f"/{file}")[1:]: run_id for file, run_id in newest.items()}
             for each in found:
-                if each[1] < newest.get(each[2], ""):
-                    self._shelf.remove(each[0])
+                if each[1] < newest[each[2]]:
+                    self._shelf.remove(f"{folder_of(table, name, each[1])}/{each[2]}")
 
     def _listed(self, folder: str) -> list[re.Match[str]]:
         """Each file with its run's ID and its own name, the oldest run first."""

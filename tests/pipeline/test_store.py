@@ -3,7 +3,7 @@ import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairspark as fs
-from fairspark.store import entries, runs
+from fairspark.store import entries, pruning, runs
 from fairspark.store import store as store_module
 from tests.pipeline.gates import DAYS, SPEC, daily_table, direct
 
@@ -131,7 +131,8 @@ def processes():
     return context
 
 
-def test_a_kill_at_any_step_leaves_the_old_or_the_new_period(tmp_path):
+def test_a_kill_at_any_step_leaves_the_old_or_the_new_period(tmp_path, monkeypatch):
+    monkeypatch.setattr(pruning, "_LONGEST_SAVE", timedelta(0))
     outcomes = []
     for step in range(10):
         store = fs.Store(folder := tmp_path / str(step))
@@ -144,6 +145,7 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new_period(tmp_path):
         assert list(store.history("gate").message) == list(held.verdicts().message)
         outcomes.append((writer.exitcode, held is NEW))
         store.save("gate", NEW, period="p")
+        store.prune("gate")
         assert len([path for path in folder.rglob("*") if path.is_file()]) == 3
     assert outcomes == [(-signal.SIGKILL, False)] * 6 + [(-signal.SIGKILL, True)] * 3 + [(0, True)]
 

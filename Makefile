@@ -66,7 +66,7 @@ simulate: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.simulation
 
 simulate-monitoring: $(VENV)/installed-dev
-	$(BIN)/python -m benchmarks.monitoring
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.monitoring
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.10 --extra dev \

@@ -173,4 +173,5 @@ if __name__ == "__main__":
             cost()
             continue
         with ProcessPoolExecutor() as workers:
-            {"alarms": alarms, "changes": changes}[name](workers, int(sys.argv[2]) if sys.argv[2:] else 100)
+            simulate, count = {"alarms": (alarms, 60), "changes": (changes, 100)}[name]
+            simulate(workers, int(sys.argv[2]) if sys.argv[2:] else count)

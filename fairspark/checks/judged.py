@@ -85,4 +85,4 @@ class JudgedTally:
 
     @cached_property
     def found(self) -> list[Finding]:
-        return find(self.tally, self.panels, self.checks, self.own_verdicts)
+        return find(self.tally, self.panels, self.checks, self.judged)

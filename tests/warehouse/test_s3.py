@@ -5,6 +5,7 @@ import io
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from unittest.mock import patch
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import fairspark as fs
 from fairspark.sources import s3
+from fairspark.store import pruning
 from tests.pipeline.gates import DAYS, SPEC, STRICT, config, config_file, daily_table, direct, exit_code
 from tests.servers import PASSWORD, free_port
 from tests.warehouse.buckets import bucket_on_a_server
@@ -184,4 +186,6 @@ def test_a_server_that_stops_during_a_save_changes_nothing(writes, monkeypatch):
         assert fs.Store(f"{bucket}/store").load("gate") == old
         fs.Store(f"{bucket}/store").save("gate", new, period=DAYS[0])
         assert fs.Store(f"{bucket}/store").load("gate") == new
+        monkeypatch.setattr(pruning, "_LONGEST_SAVE", timedelta(0))
+        fs.Store(f"{bucket}/store").prune("gate")
         assert len(s3.objects_in(f"{bucket}/store/tallies")) == 1

@@ -42,10 +42,9 @@ class Counting:
         self._config, self._store, self._source, self._chosen = config, store, source, chosen
         self._runs = store.current(config.name)
         self._history = History(config.spec, self._runs, partial(store.tallies, config.name, runs=self._runs))
-        scanned = with_late_labels(config, chosen, self._runs)
         self._first_stored = next(iter(self._runs), None)
         self.late: dict[str, Audit] = {}
-        self._unseen = set(self._runs) if scanned is None else set(self._runs).intersection(scanned)
+        self._unseen = set(self._runs).intersection(source.chosen or self._runs)
         self._counted: list[str] = []
         self._latest: Audit | FairsparkError | None = None
 

@@ -29,7 +29,7 @@ class PeriodSource:
         engine: EngineName | None,
         progress: Progress | None = None,
     ) -> None:
-        self._config, self._chosen, self._options = config, chosen, (engine, progress)
+        self._config, self.chosen, self._options = config, chosen, (engine, progress)
         self._spellings: dict[str, str | None] | None = None
         self.skipped = Counter[str]()
         self._table = self._open(chosen)
@@ -65,10 +65,10 @@ class PeriodSource:
     def audit(self) -> tuple[Audit, set[str]]:
         """The chosen periods as one table, and those that have rows. Or else all rows, dated or not."""
         spec, tally, found = self._config.spec, None, set[str]()
-        if self._chosen:
+        if self.chosen:
             texts, counted = self._table.with_periods(spec)
             if ANOTHER_SPELLING in texts:
-                self._learn_spellings(self._chosen)
+                self._learn_spellings(self.chosen)
                 texts, counted = self._table.with_periods(spec)
             tally, found = counted(), {str((self._spellings or {}).get(text, text)) for text in texts}
         elif self._config.source.period_column:
@@ -80,9 +80,9 @@ class PeriodSource:
     def tallies(self) -> Iterator[tuple[str, Tally]]:
         """Each period that has rows, in order. A source with no periods is all of the one that was chosen."""
         if self._config.source.period_column:
-            yield from self._by_period(self._chosen)
-        elif self._chosen and (tally := self._table.tally(self._config.spec)).rows:
-            yield self._chosen[0], tally
+            yield from self._by_period(self.chosen)
+        elif self.chosen and (tally := self._table.tally(self._config.spec)).rows:
+            yield self.chosen[0], tally
 
     def _by_period(self, chosen: list[str] | None) -> Iterator[tuple[str, Tally]]:
         """From one scan if their cells fit in one tally, and else in halves."""
